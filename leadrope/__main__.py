@@ -1,0 +1,3 @@
+from leadrope.cli import main
+
+main()

@@ -1,0 +1,30 @@
+"""The command line: arguments in, display out. Results go to stdout, everything else to stderr."""
+
+import logging
+import sys
+
+import typer
+
+from leadrope.cli import about, ask
+from leadrope.cli.display import NoticeHandler, progress
+from leadrope.errors import LeadropeError
+
+app = typer.Typer(
+    help="Small local models as dependable agents.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (ask.ask, about.grammar, about.models, about.pull, about.doctor):
+    app.command()(command)
+
+
+def main() -> None:
+    log = logging.getLogger("leadrope")
+    log.setLevel(logging.INFO)
+    log.addHandler(NoticeHandler())
+    try:
+        app()
+    except LeadropeError as error:
+        progress.print(f"Error: {error}", style="red")
+        sys.exit(1)

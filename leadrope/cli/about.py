@@ -1,0 +1,82 @@
+"""The commands that show what is there: `grammar`, `models`, `pull` and `doctor`."""
+
+import inspect
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any
+
+from huggingface_hub import constants, get_token
+from rich.console import Console
+from rich.table import Table
+from typer import Argument
+
+from leadrope import grammars
+from leadrope.cli.user_files import load_schema, load_tools
+from leadrope.engine.llama import machine, native
+from leadrope.engine.llama.sizing import GB
+from leadrope.formatters import CallSyntax, Markers
+from leadrope.grammars import Grammar
+from leadrope.models import on_disk, resolve, store
+from leadrope.models.catalogue import catalogue
+from leadrope.shapes import JsonShape
+from leadrope.tool import Tool, gather
+
+_BARE_CALL = CallSyntax("{", before_name='"name": "', separator=None)
+
+
+def grammar(
+    file: Annotated[str, Argument(help="A JSON Schema, tools as JSON, a Python file of tools, or file.py:Name.")],
+) -> None:
+    """Print the GBNF for a schema, a class, or a call of some tools."""
+    compiled = _grammar_of(load_tools(Path(file)) if file.lower().endswith(".py") else load_schema(file))
+    for constraint in compiled.unenforced:
+        print(f"# Checked after decoding: {' '.join(constraint.split())}")
+    print(compiled.gbnf, end="")
+
+
+def _grammar_of(thing: Any) -> Grammar:
+    is_definition = isinstance(thing, dict) and (isinstance(thing.get("name"), str) or "function" in thing)
+    if isinstance(thing, dict | bool) and not is_definition:
+        return grammars.from_schema(thing)
+    if not (is_definition or isinstance(thing, list | Tool) or inspect.isroutine(thing)):
+        return JsonShape.of_type(thing, getattr(thing, "__name__", "value")).outline
+    outlines = {tool.name: tool.shape.outline for tool in gather(thing if isinstance(thing, list) else [thing])}
+    roots = {name: outline.root for name, outline in outlines.items()}
+    unenforced = [f"{name}: {gap}" for name, outline in outlines.items() for gap in outline.unenforced]
+    call = Grammar(_BARE_CALL.grammar(roots, Markers({}), prose=False, message=False), unenforced=unenforced)
+    return grammars.satisfiable(call, "an empty list of tools")
+
+
+def models() -> None:
+    """List the models that have a name, best first."""
+    table = Table("Name", "GB", "On disk", "Note", box=None, pad_edge=False)
+    for entry in catalogue().values():
+        note = ". ".join(filter(None, ({"default": "The default", "test": "For tests"}.get(entry.role), entry.note)))
+        table.add_row(entry.name, f"{entry.gigabytes:.1f}", "yes" if on_disk(entry) else "", note)
+    Console().print(table)
+
+
+def pull(model: Annotated[str, Argument(help="A name, a Hub reference or a URL.")]) -> None:
+    """Fetch a model if it is not on disk, and print its GGUF's path."""
+    print(resolve(model))
+
+
+def doctor() -> None:
+    """Show the build, devices, threads and caches."""
+    gpus = [f"{gpu.name} ({gpu.free_bytes / GB:.1f} of {gpu.total_bytes / GB:.1f} GB free)" for gpu in native.gpus()]
+    facts = {
+        "leadrope": f"{version('leadrope')} on Python {platform.python_version()}, {platform.platform()}",
+        "build": f"llama-cpp-python {native.VERSION}, llguidance {version('llguidance')}; {native.build_info()}",
+        "devices": ", ".join(["CPU", *gpus]),
+        "advice": machine.unused_gpu_advice(),
+        "threads": machine.threads(),
+        "memory": f"{machine.free_memory() / GB:.1f} GB usable",
+        "cache": store.cache_folder(),
+        "Hub cache": constants.HF_HUB_CACHE,
+        "Hub token": "set" if get_token() else "not set (only gated and private models need one)",
+        "models": ", ".join(name for name, entry in catalogue().items() if on_disk(entry)) or "none on disk",
+    }
+    for name, value in facts.items():
+        if value:
+            print(f"{name:10} {value}")

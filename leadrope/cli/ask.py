@@ -1,0 +1,83 @@
+"""`leadrope ask`."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import leadrope
+from leadrope.cli import display
+from leadrope.cli.user_files import load_schema, load_tools
+from leadrope.errors import UsageError
+from leadrope.shapes import shape_of
+from leadrope.tool import ToolLike, gather
+from leadrope.tools import Documents, Web
+
+_MODEL, _LIMITS = "Model", "Limits and sampling"
+_NO_ANSWER = 3
+
+
+def ask(
+    question: Annotated[str, Argument(help="What to ask or have done.")],
+    docs: Annotated[list[Path] | None, Option(help="A folder or file to search. May be repeated.")] = None,
+    web: Annotated[bool, Option("--web", help="Let the agent search and read the web.")] = False,
+    allow_host: Annotated[list[str] | None, Option(help="A private host that --web may fetch.")] = None,
+    tools: Annotated[list[Path] | None, Option(help="A Python file whose public functions are tools.")] = None,
+    schema: Annotated[str | None, Option(help="The answer's type: a JSON Schema file, or file.py:Class.")] = None,
+    system: Annotated[str, Option(help="Instructions for the model.", show_default=False)] = "",
+    as_json: Annotated[bool, Option("--json", help="Print the whole run as one JSON object.")] = False,
+    verbose: Annotated[bool, Option("--verbose", "-v", help="Show every prompt and grammar.")] = False,
+    model: Annotated[
+        str | None,
+        Option("--model", "-m", help="A name, a GGUF path or a Hub reference.", rich_help_panel=_MODEL),
+    ] = None,
+    formatter: Annotated[str | None, Option(help="Replaces the chat template.", rich_help_panel=_MODEL)] = None,
+    n_ctx: Annotated[int | None, Option(help="The window, in tokens.", rich_help_panel=_MODEL)] = None,
+    n_gpu_layers: Annotated[int | None, Option(help="By default, all that fit.", rich_help_panel=_MODEL)] = None,
+    n_batch: Annotated[int | None, Option(help="The most tokens in a pass.", rich_help_panel=_MODEL)] = None,
+    threads: Annotated[int | None, Option(help="By default, the physical cores.", rich_help_panel=_MODEL)] = None,
+    max_steps: Annotated[int, Option(min=1, help="The most replies.", rich_help_panel=_LIMITS)] = 20,
+    max_tokens: Annotated[int | None, Option(min=1, help="For each reply.", rich_help_panel=_LIMITS)] = None,
+    max_seconds: Annotated[float | None, Option(min=0, help="For the run.", rich_help_panel=_LIMITS)] = None,
+    temperature: Annotated[float, Option(min=0, help="0 is greedy.", rich_help_panel=_LIMITS)] = 0.0,
+    seed: Annotated[int | None, Option(min=0, help="Makes sampling repeatable.", rich_help_panel=_LIMITS)] = None,
+) -> None:
+    """Answer a question, from documents, the web or your own functions."""
+    with redirect_stdout(sys.stderr):  # What a user's tool prints is no part of the result.
+        # Everything that can be wrong is checked before a model is fetched.
+        if not question.strip():
+            raise UsageError("The question is empty.")
+        toolkits: list[ToolLike] = [tool for path in tools or () for tool in load_tools(path)]
+        toolkits += [Documents(*docs)] if docs else []
+        toolkits += [Web(allow_hosts=allow_host or ())] if web else []
+        toolbox, shape = gather(toolkits), shape_of(load_schema(schema) if schema else str)
+
+        with leadrope.load(
+            model,
+            n_ctx=n_ctx,
+            n_gpu_layers=n_gpu_layers,
+            n_batch=n_batch,
+            n_threads=threads,
+            formatter=formatter,
+        ) as loaded:
+            agent = leadrope.Agent(
+                loaded,
+                toolbox,
+                instructions=system,
+                max_steps=max_steps,
+                max_tokens=max_tokens,
+                max_seconds=max_seconds,
+                temperature=temperature,
+                seed=seed,
+            )
+            run = display.follow(agent.stream(question, output=shape), verbose=verbose)
+
+    if as_json:
+        print(display.as_json(run))
+    else:
+        display.show_result(run)
+    if run.answer is None and run.stop_reason not in ("answered", "not_found"):
+        raise typer.Exit(_NO_ANSWER)

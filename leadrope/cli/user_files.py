@@ -1,0 +1,68 @@
+"""Loads the tools and schemas that the command line is pointed to."""
+
+import importlib.util
+import inspect
+import json
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from leadrope.errors import LeadropeError, UsageError
+from leadrope.tool import Tool
+
+
+def load_tools(path: Path) -> list[Tool | Callable[..., Any]]:
+    """The public functions and `Tool`s that the file defines, not those that it imports."""
+    module = _run(path)
+    public = [value for name, value in vars(module).items() if not name.startswith("_")]
+    tools = [value for value in public if isinstance(value, Tool)]
+    functions = [
+        value
+        for value in public
+        if callable(value)
+        and inspect.isfunction(inspect.unwrap(value))
+        and value.__module__ == module.__name__
+        and not any(tool.function is value for tool in tools)
+    ]
+    if not tools and not functions:
+        raise UsageError(f"`{path}` defines no public function to offer as a tool.")
+    return list(dict.fromkeys([*functions, *tools]))
+
+
+def load_schema(reference: str) -> Any:
+    """What a JSON file holds, or what `file.py:Name` names."""
+    file, _, name = reference.rpartition(":")
+    if file.lower().endswith(".py"):
+        module = _run(Path(file))
+        if not hasattr(module, name):
+            raise UsageError(f"`{file}` defines no `{name}`.")
+        return getattr(module, name)
+    if reference.lower().endswith(".py"):
+        raise UsageError(f"Say which class of `{reference}` is meant, as in `{reference}:Person`.")
+    try:
+        return json.loads(Path(reference).read_bytes())
+    except OSError as error:
+        raise UsageError(f"Cannot read `{reference}`: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"`{reference}` is not valid JSON: {error}.") from None
+
+
+def _run(path: Path) -> ModuleType:
+    name = f"leadrope_user_{path.stem}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    if not path.is_file() or spec is None or spec.loader is None:
+        raise UsageError(f"`{path}` is not a Python file.")
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    sys.path.append(str(path.resolve().parent))  # So that it can import the files beside it.
+    try:
+        spec.loader.exec_module(module)
+    except LeadropeError:
+        raise
+    except Exception as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == spec.origin]
+        place = f" at line {lines[-1]}" if lines else ""
+        raise UsageError(f"`{path}` failed{place}: {type(error).__name__}: {error}") from None
+    return module

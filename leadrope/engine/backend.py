@@ -1,0 +1,99 @@
+"""The seam between the agent and whatever runs the model."""
+
+import math
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+from leadrope.engine.settings import Sampling
+from leadrope.formatters import Markers, Prompt
+from leadrope.grammars import Grammar
+from leadrope.messages import Usage
+
+_Result = TypeVar("_Result")
+
+
+class Deadline:
+    """A moment after which work is abandoned. Any thread may bring it forward to now."""
+
+    def __init__(self, seconds: float | None = None, within: "Deadline | None" = None) -> None:
+        self._within = within
+        self._at = math.inf if seconds is None else time.monotonic() + seconds
+
+    @property
+    def passed(self) -> bool:
+        return time.monotonic() >= self._at or (self._within is not None and self._within.passed)
+
+    def cancel(self) -> None:
+        self._at = -math.inf
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: Prompt
+    max_tokens: int
+    grammar: Grammar | None = None
+    sampling: Sampling = field(default_factory=Sampling)
+    stop: tuple[str, ...] = ()
+    """Texts that end the output, and are left out of it."""
+    enough: Callable[[str], bool] | None = None
+    """Ends the output as soon as it is true of the text so far."""
+    deadline: Deadline = field(default_factory=Deadline)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The text of one token, and its log-probability before masking; None if the grammar forced it."""
+
+    text: str
+    logprob: float | None
+
+
+Ending = Literal["complete", "max_tokens", "max_seconds"]
+
+
+@dataclass(frozen=True)
+class Generation:
+    pieces: tuple[Piece, ...]
+    ending: Ending
+    usage: Usage
+
+    @property
+    def text(self) -> str:
+        return "".join(piece.text for piece in self.pieces)
+
+
+class Backend(ABC):
+    """Continues prompts under grammars. Every method is thread-safe."""
+
+    window: int
+    """The most tokens that a prompt and its output may have together."""
+    parallel: int
+    """How many requests are worth making at once."""
+    markers: Markers
+    template: str | None
+
+    @abstractmethod
+    def count(self, prompt: Prompt, *, continuation: bool = False) -> int:
+        """The tokens of a prompt, or with `continuation` of an output."""
+
+    @abstractmethod
+    def stream(self, request: Request) -> Generator[str, None, Generation]:
+        """Yield the text as it is written. Closing the generator cancels the request."""
+
+    def generate(self, request: Request) -> Generation:
+        return drain(self.stream(request))
+
+    def close(self) -> None:  # noqa: B027
+        """Free what the backend holds."""
+
+
+def drain(generator: Generator[Any, None, _Result]) -> _Result:
+    """Run a generator to its end, and give its return value."""
+    while True:
+        try:
+            next(generator)
+        except StopIteration as stop:
+            return stop.value  # type: ignore[no-any-return]

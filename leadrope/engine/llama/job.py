@@ -1,0 +1,82 @@
+"""One request on its way through the decode thread."""
+
+import time
+from queue import SimpleQueue
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leadrope.engine.backend import Ending, Generation, Request
+from leadrope.engine.llama.matchers import Matcher
+from leadrope.engine.llama.sampler import Sampler
+from leadrope.engine.llama.vocabulary import Vocabulary
+from leadrope.engine.output import Output
+from leadrope.messages import Usage
+
+
+class Job:
+    """`tokens` is the prompt and the output so far; whatever of it is not in the cache goes into the next pass."""
+
+    def __init__(self, request: Request, prompt: list[int], vocabulary: Vocabulary, matcher: Matcher) -> None:
+        self.tokens = list(prompt)
+        self.outbox: SimpleQueue[str | Generation | Exception] = SimpleQueue()
+        self.finished = False
+        self.abandoned = False
+        self._request = request
+        self._prompt_length = len(prompt)
+        self._vocabulary = vocabulary
+        self._matcher = matcher
+        self._sampler = Sampler(request.sampling)
+        self._output = Output(request)
+        self._started = time.monotonic()
+        self._cached: int | None = None
+        self._read = self._passes = 0
+        self._has_chosen = False
+        self._extend([])
+
+    def note_pass(self, position: int, count: int) -> None:
+        """Account for `count` tokens evaluated from `position` on."""
+        if self._cached is None:
+            self._cached = min(position, self._prompt_length)
+        self._read += max(min(position + count, self._prompt_length) - position, 0)
+        self._passes += self._has_chosen
+
+    def advance(self, logits: NDArray[np.float32]) -> None:
+        self._has_chosen = True
+        token, logprob = self._sampler.choose(logits, self._matcher.mask())
+        if token in self._vocabulary.end_tokens:
+            self._finish("complete")
+        else:
+            self._matcher.accept(token)
+            self._extend([(token, logprob)])
+
+    def check_deadline(self) -> None:
+        if not self.finished and (self.abandoned or self._request.deadline.passed):
+            self._finish("max_seconds")
+
+    def fail(self, error: Exception) -> None:
+        self.finished = True
+        self.outbox.put(error)
+
+    def _extend(self, chosen: list[tuple[int, float | None]]) -> None:
+        tokens = chosen + [(token, None) for token in self._matcher.forced()]
+        room = self._prompt_length + self._request.max_tokens - len(self.tokens)
+        for token, logprob in tokens[:room]:
+            self.tokens.append(token)
+            self._output.add(self._vocabulary.pieces[token], logprob)
+            if self._output.stopped:
+                break
+        if self._output.stopped or (self._matcher.complete and len(tokens) <= room):
+            self._finish("complete")
+        elif len(tokens) >= room:
+            self._finish("max_tokens")
+        elif text := self._output.release():
+            self.outbox.put(text)
+
+    def _finish(self, ending: Ending) -> None:
+        self.finished = True
+        if text := self._output.release(last=True):
+            self.outbox.put(text)
+        written = len(self.tokens) - self._prompt_length
+        usage = Usage(self._read, self._cached or 0, written, self._passes, time.monotonic() - self._started)
+        self.outbox.put(Generation(self._output.pieces(), ending, usage))

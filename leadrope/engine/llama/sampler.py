@@ -1,0 +1,54 @@
+"""Chooses the next token from the logits."""
+
+from collections import Counter, deque
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leadrope.engine.llama.matchers import Mask
+from leadrope.engine.settings import Sampling
+from leadrope.errors import ModelError
+
+PENALTY_WINDOW = 64
+
+
+class Sampler:
+    def __init__(self, settings: Sampling) -> None:
+        self._settings = settings
+        self._random = np.random.default_rng(settings.seed)
+        self._recent: deque[int] = deque(maxlen=PENALTY_WINDOW)
+
+    def choose(self, logits: NDArray[np.float32], mask: Mask) -> tuple[int, float]:
+        """An allowed token, and its log-probability as the model gave it, before masking and penalties."""
+        scores = np.where(mask, logits, -np.inf)
+        self._penalise(scores)
+        token = int(scores.argmax())
+        if not np.isfinite(scores[token]):
+            raise ModelError("The model gave no usable probabilities. Its file may be damaged: fetch it again.")
+        if self._settings.temperature:
+            token = self._draw(scores)
+        self._recent.append(token)
+        top = logits.max()
+        return token, float(logits[token] - top - np.log(np.exp(logits - top).sum()))
+
+    def _penalise(self, scores: NDArray[np.float32]) -> None:
+        settings = self._settings
+        if (settings.repeat_penalty, settings.presence_penalty, settings.frequency_penalty) == (1, 0, 0):
+            return
+        for token, count in Counter(self._recent).items():
+            scores[token] *= 1 / settings.repeat_penalty if scores[token] > 0 else settings.repeat_penalty
+            scores[token] -= settings.presence_penalty + settings.frequency_penalty * count
+
+    def _draw(self, scores: NDArray[np.float32]) -> int:
+        """llama.cpp's order: top-k, top-p, min-p, then the temperature."""
+        settings = self._settings
+        tokens = np.flatnonzero(scores > -np.inf)
+        if 0 < settings.top_k < len(tokens):
+            tokens = tokens[np.argpartition(-scores[tokens], settings.top_k)[: settings.top_k]]
+        tokens = tokens[np.argsort(-scores[tokens], kind="stable")]
+        gaps = scores[tokens].astype(np.float64) - scores[tokens[0]]
+        odds = np.exp(gaps)
+        nucleus = int(np.searchsorted(np.cumsum(odds), settings.top_p * odds.sum())) + 1
+        kept = min(nucleus, int(np.count_nonzero(odds >= settings.min_p)))
+        weights = np.exp(gaps[:kept] / settings.temperature)
+        return int(self._random.choice(tokens[:kept], p=weights / weights.sum()))

@@ -1,0 +1,52 @@
+"""Chooses the window and the layers to offload, from the model's shape and the free memory."""
+
+from dataclasses import dataclass
+
+from leadrope.errors import ModelError
+
+GB = 10**9
+_WINDOWS = (8192, 4096, 2048)
+# On a CPU, the default window is the largest whose cache stays under this, but at least 4,096 tokens.
+_MODEST_CACHE = 1.3 * GB
+# For the buffers of a pass.
+_HOST_RESERVE = 0.25 * GB
+_GPU_RESERVE = 0.75 * GB
+
+
+@dataclass(frozen=True)
+class Footprint:
+    weight_bytes: int
+    cache_bytes_per_token: int
+    layers: int
+    trained_window: int
+
+    def bytes_for(self, window: int) -> int:
+        return self.weight_bytes + window * self.cache_bytes_per_token
+
+
+@dataclass(frozen=True)
+class Plan:
+    window: int
+    gpu_layers: int
+    """Counted as llama.cpp does: the output layer is one more than the model's."""
+
+
+def plan(model: Footprint, *, window: int | None, gpu_layers: int | None, free_ram: int, free_vram: int) -> Plan:
+    """What was asked for, with the rest filled in. Refuses what would exhaust the memory."""
+    every_layer = model.layers + 1
+    windows = [window] if window else [min(size, model.trained_window or size) for size in _WINDOWS]
+    needed = 0.0
+    for size in windows:
+        total = model.bytes_for(size)
+        fitting = min(max(int((free_vram - _GPU_RESERVE) / total * every_layer), 0), every_layer)
+        layers = fitting if gpu_layers is None else every_layer if gpu_layers < 0 else min(gpu_layers, every_layer)
+        layers = layers if free_vram else 0
+        if not window and size > 4096 and layers < every_layer and total - model.weight_bytes > _MODEST_CACHE:
+            continue
+        needed = total * (1 - layers / every_layer) + _HOST_RESERVE
+        if needed <= free_ram:
+            return Plan(size, layers)
+    raise ModelError(
+        f"Too little memory: the model needs {needed / GB:.1f} GB with a window of {windows[-1]:,} tokens, and "
+        f"{free_ram / GB:.1f} GB is free. Close other programs, lower `n_ctx`, or choose a smaller model."
+    )

@@ -1,0 +1,187 @@
+"""The agent loop: fit the transcript, build this step's grammar, generate, run the calls, append."""
+
+import json
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from leadrope.engine import confidence, fitting
+from leadrope.engine.events import Called, Dropped, Event, Returned, Run, StopReason
+from leadrope.engine.toolbox import Offer, Toolbox, failure
+from leadrope.engine.writer import Completion, Mistake, Writer
+from leadrope.errors import OutputError
+from leadrope.formatters.calls import Reply
+from leadrope.formatters.formatter import Definition
+from leadrope.formatters.tool_free import without_tools
+from leadrope.grammars import Grammar
+from leadrope.messages import WRITE_MESSAGE, Context, Message, Step, ToolCall
+from leadrope.shapes import PROSE, JsonShape, Shape
+from leadrope.shapes.quote import quotes_in
+
+# The share of the room beside the preamble that one step's results may take.
+_RESULTS_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The model is done with tools. `completion` is its message, if it has already written a valid one."""
+
+    completion: Completion | None = None
+    mistake: Mistake | None = None
+
+
+class Loop:
+    """The state of one run."""
+
+    def __init__(
+        self,
+        writer: Writer,
+        toolbox: Toolbox,
+        preamble: Sequence[Message],
+        task: str,
+        shape: Shape,
+        after: Run | None,
+    ) -> None:
+        self._writer = writer
+        self._toolbox = toolbox
+        self._preamble = preamble
+        self._shape = shape
+        self._earlier = after.context if after else Context(())
+        self._task = task
+        self._messages = [*(after.messages if after else ()), Message("user", task)]
+        self._steps: list[Step] = []
+        self._dropped = 0
+
+        self._family = writer.formatter.family
+        self._answers_in_prose = self._family.reads_results and shape is PROSE
+        self._answers_by_call = self._family.reads_results and isinstance(shape, JsonShape)
+        self._definitions = [tool.definition for tool in toolbox.tools.values()]
+        if self._answers_by_call and isinstance(shape, JsonShape):
+            self._definitions.append(_message_definition(shape))
+
+    def run(self, max_steps: int) -> Generator[Event, None, Run]:
+        going_round = False
+        for _ in range(max_steps - 1):  # The last step is the message to the user.
+            offer = self._toolbox.offer(self._context, self._steps, must_finish=going_round)
+            decision = yield from self._decide(offer)
+            if isinstance(decision, Answer):
+                return (yield from self._answer(decision, "answered"))
+            if self._writer.deadline.passed:
+                return self._end(None, "max_seconds")
+            calls = self._toolbox.fresh(decision.calls, self._steps)
+            going_round = not calls and (decision.unfinished is None or self._was_cut_off)
+            if not going_round:
+                yield from self._act(replace(decision, calls=tuple(calls)), offer)
+        finished = going_round or not self._toolbox.tools
+        return (yield from self._answer(Answer(), "answered" if finished else "max_steps"))
+
+    def propose(self) -> Generator[Event, None, list[ToolCall]]:
+        """The first step of `run`, up to where its calls would run."""
+        decision = yield from self._decide(self._toolbox.offer(self._context, [], must_finish=False))
+        return [] if isinstance(decision, Answer) else self._toolbox.fresh(decision.calls, [])
+
+    def _decide(self, offer: Offer) -> Generator[Event, None, Reply | Answer]:
+        if not offer.grammars:
+            return Answer()
+        writer, syntax, markers = self._writer, self._family.calls, self._writer.formatter.markers
+        yield from self._fit(lambda messages: writer.size([*self._preamble, *messages], self._definitions))
+        prompt = yield from writer.begin([*self._preamble, *self._messages], self._definitions)
+        by_call = offer.may_answer and self._answers_by_call
+        root = syntax.grammar(offer.grammars, markers, prose=offer.may_answer and not by_call, message=by_call)
+        generation = yield from writer.reply(prompt, Grammar(root), whole_prose=self._answers_in_prose)
+
+        reply = syntax.parse(generation.text)
+        if reply.unfinished == WRITE_MESSAGE and not self._toolbox.found_nothing(self._steps):
+            try:
+                head = markers.split(syntax.message_head)
+                return Answer((yield from writer.write(prompt + head, self._shape, offer.quotable, lead=" ")))
+            except Mistake as mistake:
+                return Answer(mistake=mistake)
+        if reply.calls or (reply.unfinished not in (None, WRITE_MESSAGE)):
+            return reply
+        if not offer.may_answer:  # Cut off within the marker.
+            return replace(reply, unfinished="")
+        if not (self._answers_in_prose and (text := reply.prose.strip())):
+            return Answer()
+        return Answer(Completion(text, text, confidence.of_text(generation.pieces), {}, generation.ending))
+
+    def _act(self, reply: Reply, offer: Offer) -> Generator[Event, None, None]:
+        yield Called(reply.calls)
+        steps = []
+        for step in self._toolbox.run(reply.calls, offer, self._writer.deadline):
+            steps.append(step)
+            yield Returned(step)
+        if reply.unfinished is not None:
+            steps.append(failure(ToolCall(reply.unfinished or "unnamed", {}), _CUT_OFF))
+            yield Returned(steps[-1])
+
+        writer = self._writer
+        fixed = writer.size([*self._preamble, Message("user", self._task)], self._definitions)
+        share = max(int((writer.prompt_budget - fixed) * _RESULTS_SHARE) // len(steps), 32)
+        self._steps += steps
+        self._messages.append(Message("assistant", reply.prose, tuple(step.call for step in steps)))
+        self._messages += [Message("tool", fitting.trim(step.result, share, writer.count)) for step in steps]
+
+    def _answer(self, answer: Answer, reason: StopReason) -> Generator[Event, None, Run]:
+        writer, completion = self._writer, answer.completion
+        if completion is None and writer.deadline.passed:
+            return self._end(None, "max_seconds")
+        if self._toolbox.found_nothing(self._steps):
+            return self._end(None, "not_found" if reason == "answered" else reason)
+        if completion is None:
+            extra = writer.count(self._shape.instruction) + 2
+            yield from self._fit(lambda messages: writer.size(self._tool_free(messages)) + extra)
+            quotable = self._toolbox.quotable(self._context)
+            try:
+                told = self._tool_free(self._messages)
+                completion = yield from writer.write_checked(told, self._shape, quotable, answer.mistake)
+            except OutputError:
+                return self._end(None, "retries")
+        return self._end(completion, reason if completion.ending == "complete" else completion.ending)
+
+    def _end(self, completion: Completion | None, reason: StopReason) -> Run:
+        value, text = (completion.value, completion.text) if completion else (None, "")
+        message: Any = json.loads(text) if completion and isinstance(self._shape, JsonShape) else text or None
+        return Run(
+            answer=value,
+            stop_reason=reason,
+            confidence=completion.confidence if completion else None,
+            citations=tuple(quotes_in(value)),
+            steps=(*self._steps, Step(WRITE_MESSAGE, {"message": message}, "", value=value)),
+            usage=self._writer.usage,
+            dropped=self._dropped,
+            messages=(*self._messages, Message("assistant", text or "I have no answer.")),
+            context=self._context,
+        )
+
+    def _fit(self, size: fitting.Size) -> Generator[Event, None, None]:
+        self._messages, dropped = fitting.fit(self._messages, size, self._writer.prompt_budget)
+        if dropped:
+            self._dropped += dropped
+            yield Dropped(dropped)
+
+    def _tool_free(self, messages: Sequence[Message]) -> list[Message]:
+        return without_tools([*self._preamble, *messages], self._toolbox.sources)
+
+    @property
+    def _context(self) -> Context:
+        return Context((*self._earlier.tasks, self._task), (*self._earlier.steps, *self._steps))
+
+    @property
+    def _was_cut_off(self) -> bool:
+        return sum(step.result.endswith(_CUT_OFF) for step in self._steps) >= 2
+
+
+_CUT_OFF = "the call was too long for the token limit, so it was not run. Write a shorter one."
+
+
+def _message_definition(shape: JsonShape) -> Definition:
+    schema = dict(shape.schema)
+    definitions = {"$defs": schema.pop("$defs")} if "$defs" in schema else {}
+    parameters = {"type": "object", "properties": {"message": schema}, "required": ["message"], **definitions}
+    function = {
+        "name": WRITE_MESSAGE,
+        "description": "Give the user your final answer.",
+        "parameters": parameters,
+    }
+    return {"type": "function", "function": function}

@@ -1,0 +1,209 @@
+"""Gets one output from the model: after its thinking, within the budget, whole, and valid."""
+
+import time
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Any
+
+from leadrope.engine import confidence
+from leadrope.engine.backend import Backend, Deadline, Ending, Generation, Request
+from leadrope.engine.events import Event, Generated, Prompted, Text, Thought
+from leadrope.engine.settings import Sampling, Settings
+from leadrope.errors import BudgetError, OutputError
+from leadrope.formatters import Formatter, Prompt
+from leadrope.formatters.calls import until
+from leadrope.formatters.formatter import Definition
+from leadrope.formatters.markup import show
+from leadrope.grammars import Grammar
+from leadrope.grammars.nodes import NEVER, seq
+from leadrope.messages import Message, Passage, Usage
+from leadrope.shapes import Invalid, JsonShape, Shape
+
+_RESERVED_TOKENS = 512
+_MAX_CLOSINGS = 2000
+# A greedy model tends to repeat its mistake even when it is told.
+_RETRY_TEMPERATURE = 0.7
+
+
+@dataclass(frozen=True)
+class Completion:
+    value: Any
+    text: str
+    confidence: float
+    fields: dict[str, float]
+    """The confidence in each part of a JSON value, by path: `name`, `authors.0.name`."""
+    ending: Ending
+    usage: Usage = field(default_factory=Usage)
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether a limit stopped the model. The value is valid all the same, having been closed for it."""
+        return self.ending != "complete"
+
+
+class Writer:
+    """The model's voice for one run or completion, and the account of what that has cost."""
+
+    def __init__(self, backend: Backend, formatter: Formatter, settings: Settings, deadline: Deadline) -> None:
+        self.backend = backend
+        self.formatter = formatter
+        self.settings = settings
+        self.deadline = deadline
+        self._spent = Usage()
+        self._started = time.monotonic()
+        self._thinking_tokens = min(settings.thinking_tokens, backend.window // 8) if formatter.thinking else 0
+
+    @property
+    def usage(self) -> Usage:
+        return replace(self._spent, seconds=time.monotonic() - self._started)
+
+    @property
+    def prompt_budget(self) -> int:
+        """The tokens that a prompt may have, leaving room to think and reply."""
+        window = self.backend.window
+        return window - min(self.settings.max_tokens, _RESERVED_TOKENS, window // 4) - self._thinking_tokens
+
+    def size(self, messages: Sequence[Message], tools: Sequence[Definition] = ()) -> int:
+        return self.backend.count(self.formatter.render(messages, tools))
+
+    def count(self, text: str) -> int:
+        return self.backend.count((text,), continuation=True)
+
+    def begin(self, messages: Sequence[Message], tools: Sequence[Definition] = ()) -> Generator[Event, None, Prompt]:
+        """The prompt up to where the reply starts, which for a thinking model is after its thoughts."""
+        prompt = self.formatter.render(messages, tools)
+        if (thinking := self.formatter.thinking) is None:
+            return prompt
+        markers, thought = self.formatter.markers, ""
+        if budget := min(self._thinking_tokens, (self.backend.window - self.backend.count(prompt)) // 2):
+            request = self._request(prompt, Grammar(until(thinking.end, markers)), budget)
+            generation = yield from self._generate(request, lambda text: text.removesuffix(thinking.end), Thought)
+            thought = generation.text.removesuffix(thinking.end)
+        return (*prompt, thought or "\n", *markers.split(thinking.end + thinking.after))
+
+    def reply(self, prompt: Prompt, grammar: Grammar, *, whole_prose: bool) -> Generator[Event, None, Generation]:
+        """A step's calls or prose. Without `whole_prose`, it ends as soon as it is clearly prose."""
+        prose = self.formatter.family.calls.settled_prose
+        request = self._request(prompt, grammar)
+        if whole_prose:
+            return (yield from self._generate(request, prose, Text))
+        return (yield from self._generate(replace(request, enough=lambda text: bool(prose(text).strip()))))
+
+    def write(
+        self, prompt: Prompt, shape: Shape, sources: Sequence[Passage], *, lead: str = ""
+    ) -> Generator[Event, None, Completion]:
+        """A value of the shape, continuing a prompt from `begin`. The model writes `lead` first."""
+        grammar = shape.grammar(sources)
+        if grammar is not None and grammar.root is NEVER:
+            raise OutputError("The output needs a quote, and there is no text to quote from.")
+        if lead and grammar is not None:
+            grammar = Grammar(seq(lead, grammar.root))
+        request = self._request(prompt, grammar)
+        if grammar is None:
+            request = replace(request, stop=self.settings.stop)
+        elif (least := self.count(grammar.shortest())) > request.max_tokens:
+            raise BudgetError(
+                f"The shortest valid output takes {least} tokens, and {request.max_tokens} are allowed. "
+                f"Raise `{'max_tokens' if request.max_tokens == self.settings.max_tokens else 'n_ctx'}`."
+            )
+        generation = yield from self._generate(request, lambda text: text.removeprefix(lead), Text)
+        return self._finish(generation, request, shape, sources)
+
+    def write_checked(
+        self,
+        messages: Sequence[Message],
+        shape: Shape,
+        sources: Sequence[Passage],
+        mistake: "Mistake | None" = None,
+    ) -> Generator[Event, None, Completion]:
+        """A value from a tool-free prompt. When a check fails, the model is told and tries again."""
+        *earlier, last = messages
+        asked = [*earlier, replace(last, content=f"{last.content}\n\n{shape.instruction}".strip())]
+        marker = self.formatter.markers.split(self.formatter.family.calls.prose_marker)
+        settings = self.settings
+        try:
+            for attempt in range(bool(mistake), settings.retries + 1):
+                told = self._correction(asked, mistake) if mistake else asked
+                if attempt:
+                    self.settings = replace(settings, sampling=_bolder(settings.sampling, attempt))
+                try:
+                    prompt = yield from self.begin(told)
+                    return (yield from self.write(prompt + marker, shape, sources))
+                except Mistake as error:
+                    mistake = error
+        finally:
+            self.settings = settings
+        raise OutputError(f"The model's output was still invalid after {settings.retries} retries: {mistake}")
+
+    def _correction(self, asked: list[Message], mistake: "Mistake") -> list[Message]:
+        note = f"That is not valid: {str(mistake)[:300]}\nWrite it again, corrected."
+        told = [*asked, Message("assistant", mistake.text), Message("user", note)]
+        return told if self.size(told) <= self.prompt_budget else asked
+
+    def _finish(self, generation: Generation, request: Request, shape: Shape, sources: Sequence[Passage]) -> Completion:
+        closings: Any = [(generation.text, "")]
+        if generation.ending != "complete" and request.grammar is not None:
+            closings = (
+                (kept, ending)
+                for kept, ending in request.grammar.closings(generation.text)
+                if not kept or self.count(kept + ending) <= request.max_tokens
+            )
+        problems = []
+        for kept, ending in islice(closings, _MAX_CLOSINGS):
+            text = kept + ending
+            try:
+                value = shape.parse(text, sources)
+            except Invalid as error:
+                problems.append(str(error))
+                continue
+            fields = confidence.of_fields(text, generation.pieces, len(kept)) if isinstance(shape, JsonShape) else {}
+            whole = fields.pop("", None)
+            sure = confidence.of_text(generation.pieces) if whole is None else whole
+            return Completion(value, text.strip(), sure, fields, generation.ending, self.usage)
+        raise Mistake(problems[0], generation.text)
+
+    def _request(self, prompt: Prompt, grammar: Grammar | None, max_tokens: int | None = None) -> Request:
+        size = self.backend.count(prompt)
+        if size >= self.backend.window:
+            raise BudgetError(
+                f"The prompt takes {size:,} tokens, and the window holds {self.backend.window:,}. "
+                "Shorten it, or raise `n_ctx`."
+            )
+        allowed = min(max_tokens or self.settings.max_tokens, self.backend.window - size)
+        return Request(prompt, allowed, grammar, self.settings.sampling, deadline=self.deadline)
+
+    def _generate(
+        self,
+        request: Request,
+        visible: Callable[[str], str] = lambda _: "",
+        event: type[Text | Thought] = Text,
+    ) -> Generator[Event, None, Generation]:
+        yield Prompted(show(request.prompt), request.grammar)
+        stream, text, shown = self.backend.stream(request), "", 0
+        try:
+            while True:
+                text += next(stream)
+                if fresh := visible(text)[shown:]:
+                    shown += len(fresh)
+                    yield event(fresh)
+        except StopIteration as stop:
+            generation: Generation = stop.value
+        finally:
+            stream.close()
+        self._spent += generation.usage
+        yield Generated(generation.text, generation.usage)
+        return generation
+
+
+class Mistake(Exception):
+    """An output that failed a check."""
+
+    def __init__(self, problem: str, text: str) -> None:
+        super().__init__(problem)
+        self.text = text
+
+
+def _bolder(sampling: Sampling, attempt: int) -> Sampling:
+    seed = (sampling.seed or 0) + attempt if sampling.seed is not None or not sampling.temperature else None
+    return replace(sampling, temperature=max(sampling.temperature, _RETRY_TEMPERATURE), seed=seed)

@@ -1,0 +1,154 @@
+"""How a family writes tool calls. One description gives the text, the grammar and the parser."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from leadrope.formatters.markup import Markers
+from leadrope.formatters.template import to_json
+from leadrope.grammars import charsets
+from leadrope.grammars.automata import restrict
+from leadrope.grammars.nodes import (
+    ANY_CHAR,
+    ANY_TEXT,
+    EMPTY,
+    NEVER,
+    Node,
+    chars,
+    choice,
+    lexeme,
+    optional,
+    repeat,
+    rule,
+    seq,
+)
+from leadrope.messages import WRITE_MESSAGE, ToolCall
+
+MAX_CALLS = 16
+
+_BLANK = charsets.of(" \t\r\n")
+_NOT_BLANK = seq(repeat(chars(_BLANK), 0, 4), chars(charsets.complement(_BLANK)), ANY_TEXT)
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What the model wrote at one step."""
+
+    prose: str
+    calls: tuple[ToolCall, ...] = ()
+    unfinished: str | None = None
+    """The name, as far as it was written, in a call whose arguments never ended."""
+
+
+@dataclass(frozen=True)
+class CallSyntax:
+    """Calls read `marker opening CALL (separator CALL)* closing`.
+
+    A CALL is `before_name NAME before_arguments JSON after_arguments`. Any of the parts may hold special tokens.
+    """
+
+    marker: str
+    before_name: str = '{"name": "'
+    before_arguments: str = '", "arguments": '
+    after_arguments: str = "}"
+    opening: str = ""
+    separator: str | None = ", "
+    """None if a turn holds one call."""
+    closing: str = ""
+    follows_prose: bool = True
+    """Whether the marker also starts a call after some prose, or only at the start of a turn."""
+    may_be_empty: bool = False
+    """Whether the family says "no tool" with a list of no calls."""
+    optional_prefix: str = ""
+    """A special token that the model may write before the marker."""
+    prose_marker: str = ""
+    """What the family writes before a message to the user."""
+
+    def write(self, calls: Sequence[ToolCall]) -> str:
+        written = (self._head(call.name) + to_json(call.arguments) + self.after_arguments for call in calls)
+        return self.marker + self.opening + (self.separator or "").join(written) + self.closing
+
+    @property
+    def message_head(self) -> str:
+        """A call of `write_message_to_user` up to its argument, which is then written under its own grammar."""
+        return self.marker + self._message_call
+
+    def grammar(self, tools: Mapping[str, Node], markers: Markers, *, prose: bool, message: bool) -> Node:
+        """Calls of the tools, given the grammar of each one's arguments; if allowed, prose or `message_head`."""
+        options = (seq(markers.node(self._head(name)), arguments) for name, arguments in tools.items())
+        call = rule("call", seq(choice(*options), markers.node(self.after_arguments)))
+        more = repeat(seq(markers.node(self.separator), call), 0, MAX_CALLS - 1) if self.separator else EMPTY
+        rest = choice(
+            seq(call, more, markers.node(self.closing)),
+            markers.node(self.closing) if prose and self.may_be_empty else NEVER,
+            markers.node(self._message_call.removeprefix(self.opening)) if message else NEVER,
+        )
+        calls = seq(self._start(markers, prose), markers.node(self.opening), rest)
+        return choice(calls, self._prose(markers) if prose else NEVER)
+
+    def parse(self, text: str) -> Reply:
+        """Read a reply that the grammar allowed, or the beginning of one."""
+        text = text.removeprefix(self.optional_prefix)
+        prose, marker, rest = text.partition(self.marker)
+        if not marker or (prose and not self.follows_prose):
+            return Reply(text.removeprefix(self.prose_marker))
+        rest = rest.removeprefix(self.opening)
+        calls: list[ToolCall] = []
+        while rest.startswith(self.before_name) and rest:
+            name, _, rest = rest.removeprefix(self.before_name).partition(self.before_arguments)
+            try:
+                arguments, end = json.JSONDecoder().raw_decode(rest)
+            except json.JSONDecodeError:
+                return Reply(prose, tuple(calls), unfinished=name.partition('"')[0])
+            calls.append(ToolCall(name, arguments))
+            _, _, rest = rest[end:].partition(self.after_arguments + (self.separator or "\0"))
+        return Reply(prose, tuple(calls), unfinished=None if calls or rest == self.closing != "" else "")
+
+    def settled_prose(self, text: str) -> str:
+        """The start of a reply in progress that is prose, whatever comes next."""
+        if any(opener.startswith(text) for opener in (self.optional_prefix, self.prose_marker, self.marker)):
+            return ""
+        prose = self.parse(text).prose
+        if not self.follows_prose or self.marker in text:
+            return prose
+        doubtful = next((n for n in range(len(self.marker) - 1, 0, -1) if prose.endswith(self.marker[:n])), 0)
+        return prose[: len(prose) - doubtful]
+
+    @property
+    def _message_call(self) -> str:
+        return self.opening + self._head(WRITE_MESSAGE) + '{"message":'
+
+    def _head(self, name: str) -> str:
+        return self.before_name + name + self.before_arguments
+
+    def _start(self, markers: Markers, prose: bool) -> Node:
+        if prose and self.follows_prose:
+            return until(self.marker, markers)
+        prefix = markers.node(self.optional_prefix) if self.optional_prefix in markers else EMPTY
+        return seq(optional(prefix), markers.node(self.marker))
+
+    def _prose(self, markers: Markers) -> Node:
+        if self.follows_prose:
+            return _without(self.marker, may_be_blank=False)
+        if self.prose_marker:
+            return seq(markers.node(self.prose_marker), lexeme("prose", _NOT_BLANK))
+        return lexeme("prose", seq(chars(charsets.complement(charsets.of(self.marker[0] + " \t\r\n"))), ANY_TEXT))
+
+
+def until(marker: str, markers: Markers) -> Node:
+    """Any text, and then the marker."""
+    if marker in markers:
+        return seq(optional(_without(marker, may_be_blank=True)), markers.node(marker))
+    return _ending_at(marker)
+
+
+@cache
+def _without(marker: str, may_be_blank: bool) -> Node:
+    text = repeat(ANY_CHAR, 1) if may_be_blank else _NOT_BLANK
+    return lexeme("prose", restrict([text], [seq(ANY_TEXT, marker, ANY_TEXT)]))
+
+
+@cache
+def _ending_at(marker: str) -> Node:
+    return lexeme("lead-in", restrict([seq(ANY_TEXT, marker)], [seq(ANY_TEXT, marker, repeat(ANY_CHAR, 1))]))

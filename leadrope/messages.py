@@ -1,0 +1,78 @@
+"""The records that a conversation and a run are made of."""
+
+from __future__ import annotations
+
+from dataclasses import astuple, dataclass, field
+from typing import Any, Literal
+
+WRITE_MESSAGE = "write_message_to_user"
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """A call as the model wrote it: `arguments` is plain JSON data."""
+
+    name: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Message:
+    """One turn. An assistant's may hold `calls`; a `tool` message follows for each of them, in order."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str = ""
+    calls: tuple[ToolCall, ...] = ()
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Text from a source, starting at character `start` of it. A tool returns these to be quoted."""
+
+    source: str
+    text: str
+    start: int = 0
+
+
+@dataclass(frozen=True)
+class Step:
+    """A call and what came of it: `value` is what the function returned, `result` its text for the model."""
+
+    tool: str
+    arguments: dict[str, Any]
+    result: str
+    failed: bool = False
+    value: Any = field(default=None, repr=False)
+    passages: tuple[Passage, ...] = field(default=(), repr=False)
+
+    @property
+    def call(self) -> ToolCall:
+        return ToolCall(self.tool, self.arguments)
+
+
+@dataclass(frozen=True)
+class Context:
+    """The conversation so far. A tool receives it through a parameter of this type, unseen by the model."""
+
+    tasks: tuple[str, ...]
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def task(self) -> str:
+        return self.tasks[-1]
+
+
+@dataclass(frozen=True)
+class Usage:
+    prompt_tokens: int = 0
+    """Tokens of prompts that were evaluated."""
+    cached_tokens: int = 0
+    """Tokens of prompts that were already in the cache."""
+    output_tokens: int = 0
+    """Tokens written, forced ones included."""
+    forward_passes: int = 0
+    """Passes after the prompt's."""
+    seconds: float = 0.0
+
+    def __add__(self, other: Usage) -> Usage:
+        return Usage(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))

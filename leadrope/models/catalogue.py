@@ -1,0 +1,30 @@
+"""The models that have a short name: `models.txt`."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from leadrope.models.reference import HubReference
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    gigabytes: float
+    sources: tuple[HubReference, ...]
+    role: str
+    note: str
+
+
+@cache
+def catalogue() -> dict[str, Entry]:
+    """By name, best first."""
+    packaged = Path(__file__).with_name("models.txt")
+    path = packaged if packaged.exists() else Path(__file__).parents[2] / "models.txt"  # As in a checkout.
+    entries = {}
+    for line in path.read_text(encoding="utf-8").splitlines():
+        if line.strip() and not line.startswith("#"):
+            name, gigabytes, sources, role, note = (column.strip() for column in line.split("|"))
+            references = tuple(filter(None, map(HubReference.parse, sources.split())))
+            entries[name] = Entry(name, float(gigabytes), references, role, note)
+    return entries

@@ -1,0 +1,39 @@
+"""Where the GGUF files that leadrope makes or downloads itself are kept, and how they get there whole."""
+
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+
+from leadrope.errors import ModelError
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("LEADROPE_CACHE") or platformdirs.user_cache_dir("leadrope")).expanduser()
+
+
+def stored(name: str) -> Path:
+    return cache_folder() / "models" / name
+
+
+def produce(target: Path, write: Callable[[Path], None]) -> Path:
+    """Have `write` make the file in a scratch folder, then move it into place. One process does; others wait."""
+    scratch = target.with_name(target.name + ".partial")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(target.with_name(target.name + ".lock")):
+            if not target.exists():
+                scratch.mkdir(exist_ok=True)  # One that exists was left by a process that was killed.
+                try:
+                    write(scratch / "model.gguf")
+                    (scratch / "model.gguf").replace(target)
+                finally:
+                    shutil.rmtree(scratch)
+    except OSError as error:
+        raise ModelError(
+            f"Cannot write `{target}`: {error.strerror or error}. Make room, or set LEADROPE_CACHE to another folder."
+        ) from None
+    return target

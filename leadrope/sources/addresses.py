@@ -1,0 +1,50 @@
+"""Keeps requests away from the user's own machine and network."""
+
+import ipaddress
+import socket
+from collections.abc import Collection
+
+import httpx
+
+from leadrope.errors import SourceError
+
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
+_IPV4_COMPATIBLE = ipaddress.ip_network("::/96")
+
+
+def is_public(address: str) -> bool:
+    parsed = ipaddress.ip_address(address)
+    if isinstance(parsed, ipaddress.IPv6Address):  # Some carry an IPv4 address, which is where they lead.
+        carries = parsed in _NAT64 or parsed in _IPV4_COMPATIBLE
+        last_four = ipaddress.IPv4Address(parsed.packed[-4:]) if carries else None
+        if parsed.is_site_local:
+            return False
+        parsed = parsed.ipv4_mapped or parsed.sixtofour or last_four or parsed
+    return parsed.is_global and not parsed.is_multicast
+
+
+class GuardedTransport(httpx.HTTPTransport):
+    """Resolves each host once, checks the addresses and connects to one of those, on redirects too."""
+
+    def __init__(self, allowed_hosts: Collection[str]) -> None:
+        # Connections are keyed by address here, so one that is kept could serve another host's name.
+        super().__init__(limits=httpx.Limits(max_keepalive_connections=0))
+        self._allowed = {host.lower() for host in allowed_hosts}
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        url = request.url
+        if url.host in self._allowed or url.netloc.decode() in self._allowed:
+            return super().handle_request(request)
+        host = url.raw_host.decode()
+        try:
+            found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM, flags=socket.AI_ADDRCONFIG)
+        except (OSError, UnicodeError):
+            raise SourceError(f"The host `{url.host}` was not found.") from None
+        addresses = [str(entry[4][0]) for entry in sorted(found, key=lambda entry: entry[0] != socket.AF_INET)]
+        if not all(map(is_public, addresses)):
+            raise SourceError(f"`{url.host}` is a private address. To allow it, pass `--allow-host {url.host}`.")
+        extensions = {**request.extensions, "sni_hostname": host}
+        pinned = httpx.Request(
+            request.method, url.copy_with(host=addresses[0]), headers=request.headers, extensions=extensions
+        )
+        return super().handle_request(pinned)

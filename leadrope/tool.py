@@ -1,0 +1,139 @@
+"""A function that a model may call."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Protocol, Self, runtime_checkable
+
+from leadrope.errors import DefinitionError
+from leadrope.grammars.schema.document import Schema
+from leadrope.messages import WRITE_MESSAGE, Context
+from leadrope.shapes import JsonShape
+from leadrope.shapes.loose import standardise
+from leadrope.shapes.signature import Signature, name_of, read_signature
+
+Narrow = Callable[[Context], dict[str, Schema] | None]
+
+
+class Tool:
+    """A callable, with the name, description and schema under which the model sees it.
+
+    Args:
+        function: Sync or async, with a type on every parameter.
+        name: By default the function's.
+        description: By default the docstring, whose parameter notes go into the schema.
+        narrow: Asked before each step. Returns further schemas that the named parameters must satisfy now,
+            or None while the tool cannot be used.
+        is_source: The agent may not answer before it has called a source, and answers only if one found something.
+        repeatable: A call that already gave its result may run again, as for a clock or a cursor.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        narrow: Narrow | None = None,
+        is_source: bool = False,
+        repeatable: bool = False,
+    ) -> None:
+        self.name = name or name_of(function)
+        with _defining(self.name):
+            signature = read_signature(function)
+            self.shape = JsonShape.of_type(signature.arguments, f"{self.name}-arguments")
+        self.description = signature.description if description is None else description
+        self.function: Callable[..., Any] | None = function
+        self.narrow = narrow
+        self.is_source = is_source
+        self.repeatable = repeatable
+        self._signature: Signature | None = signature
+
+    @classmethod
+    def from_schema(cls, definition: Mapping[str, Any], function: Callable[..., Any] | None = None) -> Self:
+        """A tool from an OpenAI-style definition. Without a function, it can only be proposed."""
+        if isinstance(definition, Mapping) and isinstance(definition.get("function"), Mapping):
+            definition = definition["function"]
+        if not isinstance(definition, Mapping) or not isinstance(definition.get("name"), str):
+            raise DefinitionError(f"A tool's definition is an object with a `name`, not {definition!r:.80}.")
+        tool = cls.__new__(cls)
+        tool.name = definition["name"]
+        with _defining(tool.name):
+            given = definition.get("parameters") or definition.get("input_schema") or {}
+            schema = {"type": "object"} | standardise(given) if isinstance(given, dict) else {}
+            if schema.get("type") != "object":
+                raise DefinitionError("`parameters` must be the schema of an object, with `properties`.")
+            if schema.keys() <= {"type", "properties", "required", "description"}:
+                schema.setdefault("properties", {})
+            tool.shape = JsonShape(schema, f"{tool.name}-arguments")
+        tool.description = str(definition.get("description") or "")
+        tool.function, tool.narrow, tool._signature = function, None, None
+        tool.is_source = tool.repeatable = False
+        return tool
+
+    @property
+    def parameters(self) -> Schema:
+        return self.shape.schema
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        """The tool in OpenAI's form, which chat templates expect."""
+        function = {"name": self.name, "description": self.description, "parameters": self.parameters}
+        return {"type": "function", "function": function}
+
+    def invoke(self, arguments: dict[str, Any], context: Context) -> Any:
+        """Call the function with validated arguments."""
+        assert self.function is not None
+        if (signature := self._signature) is None:
+            return self.function(**arguments)
+        named = arguments | ({signature.context_parameter: context} if signature.context_parameter else {})
+        positional = [named.pop(name, default) for name, default in signature.positional.items()]
+        return self.function(*positional, **named)
+
+    def __repr__(self) -> str:
+        return f"<Tool {self.name}>"
+
+
+@runtime_checkable
+class Toolkit(Protocol):
+    """Several tools that share state, such as `Web`."""
+
+    def tools(self) -> Iterable[Tool]: ...
+
+
+ToolLike = Tool | Toolkit | Callable[..., Any] | Mapping[str, Any]
+
+
+def gather(things: Iterable[ToolLike]) -> tuple[Tool, ...]:
+    """The tools in a list of tools, toolkits, callables and definitions."""
+    tools: dict[str, Tool] = {}
+    for thing in things:
+        for tool in _tools_of(thing):
+            if tool.name in tools or tool.name == WRITE_MESSAGE:
+                raise DefinitionError(
+                    f"The tool name `{tool.name}` is taken. Give it another: `Tool(function, name=...)`."
+                )
+            tools[tool.name] = tool
+    return tuple(tools.values())
+
+
+def _tools_of(thing: ToolLike) -> Iterable[Tool]:
+    if isinstance(thing, Tool):
+        return [thing]
+    if isinstance(thing, type) and issubclass(thing, Toolkit):
+        raise DefinitionError(f"`{thing.__name__}` is a class of tools. Pass an instance: `{thing.__name__}(...)`.")
+    if isinstance(thing, Toolkit):
+        return thing.tools()
+    return [Tool.from_schema(thing) if isinstance(thing, Mapping) else Tool(thing)]
+
+
+@contextmanager
+def _defining(name: str) -> Iterator[None]:
+    try:
+        if not re.fullmatch(r"[\w.:/ -]{1,128}", name):
+            raise DefinitionError(
+                "a name has up to 128 letters, digits, spaces or `_.:/-`. Give it one: `Tool(function, name=...)`."
+            )
+        yield
+    except DefinitionError as error:
+        raise DefinitionError(f"Tool `{name}`: {error}") from None
