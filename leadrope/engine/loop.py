@@ -91,7 +91,7 @@ class Loop:
         generation = yield from writer.reply(prompt, Grammar(root), whole_prose=self._answers_in_prose)
 
         reply = syntax.parse(generation.text)
-        if reply.unfinished == WRITE_MESSAGE and not self._toolbox.found_nothing(self._steps):
+        if reply.unfinished == WRITE_MESSAGE and not self._toolbox.found_nothing(self._context):
             try:
                 head = markers.split(syntax.message_head)
                 return Answer((yield from writer.write(prompt + head, self._shape, offer.quotable, lead=" ")))
@@ -126,7 +126,7 @@ class Loop:
         writer, completion = self._writer, answer.completion
         if completion is None and writer.deadline.passed:
             return self._end(None, "max_seconds")
-        if self._toolbox.found_nothing(self._steps):
+        if self._toolbox.found_nothing(self._context):
             return self._end(None, "not_found" if reason == "answered" else reason)
         if completion is None:
             extra = writer.count(self._shape.instruction) + 2

@@ -59,8 +59,8 @@ class Toolbox:
         passages = [passage for step in context.steps for passage in step.passages]
         return passages if self.sources else passages + [Passage("task", task) for task in context.tasks]
 
-    def found_nothing(self, steps: Sequence[Step]) -> bool:
-        return bool(self.sources) and not any(step.passages for step in steps)
+    def found_nothing(self, context: Context) -> bool:
+        return bool(self.sources) and not any(step.passages for step in context.steps)
 
     def fresh(self, calls: Sequence[ToolCall], steps: Sequence[Step]) -> list[ToolCall]:
         """The calls that do not go round: those that have not given their result, nor failed twice."""

@@ -1,7 +1,7 @@
 """Gets one output from the model: after its thinking, within the budget, whole, and valid."""
 
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
@@ -40,6 +40,14 @@ class Completion:
     def cut_short(self) -> bool:
         """Whether a limit stopped the model. The value is valid all the same, having been closed for it."""
         return self.ending != "complete"
+
+
+class Mistake(Exception):
+    """An output that failed a check."""
+
+    def __init__(self, problem: str, text: str) -> None:
+        super().__init__(problem)
+        self.text = text
 
 
 class Writer:
@@ -91,7 +99,7 @@ class Writer:
         return (yield from self._generate(replace(request, enough=lambda text: bool(prose(text).strip()))))
 
     def write(
-        self, prompt: Prompt, shape: Shape, sources: Sequence[Passage], *, lead: str = ""
+        self, prompt: Prompt, shape: Shape, sources: Sequence[Passage], *, lead: str = "", attempt: int = 0
     ) -> Generator[Event, None, Completion]:
         """A value of the shape, continuing a prompt from `begin`. The model writes `lead` first."""
         grammar = shape.grammar(sources)
@@ -100,6 +108,8 @@ class Writer:
         if lead and grammar is not None:
             grammar = Grammar(seq(lead, grammar.root))
         request = self._request(prompt, grammar)
+        if attempt:
+            request = replace(request, sampling=_bolder(request.sampling, attempt))
         if grammar is None:
             request = replace(request, stop=self.settings.stop)
         elif (least := self.count(grammar.shortest())) > request.max_tokens:
@@ -115,34 +125,28 @@ class Writer:
         messages: Sequence[Message],
         shape: Shape,
         sources: Sequence[Passage],
-        mistake: "Mistake | None" = None,
+        mistake: Mistake | None = None,
     ) -> Generator[Event, None, Completion]:
         """A value from a tool-free prompt. When a check fails, the model is told and tries again."""
         *earlier, last = messages
         asked = [*earlier, replace(last, content=f"{last.content}\n\n{shape.instruction}".strip())]
         marker = self.formatter.markers.split(self.formatter.family.calls.prose_marker)
-        settings = self.settings
-        try:
-            for attempt in range(bool(mistake), settings.retries + 1):
-                told = self._correction(asked, mistake) if mistake else asked
-                if attempt:
-                    self.settings = replace(settings, sampling=_bolder(settings.sampling, attempt))
-                try:
-                    prompt = yield from self.begin(told)
-                    return (yield from self.write(prompt + marker, shape, sources))
-                except Mistake as error:
-                    mistake = error
-        finally:
-            self.settings = settings
-        raise OutputError(f"The model's output was still invalid after {settings.retries} retries: {mistake}")
+        retries = self.settings.retries
+        for attempt in range(bool(mistake), retries + 1):
+            prompt = yield from self.begin(self._correction(asked, mistake) if mistake else asked)
+            try:
+                return (yield from self.write(prompt + marker, shape, sources, attempt=attempt))
+            except Mistake as error:
+                mistake = error
+        raise OutputError(f"The model's output was still invalid after {retries} retries: {mistake}")
 
-    def _correction(self, asked: list[Message], mistake: "Mistake") -> list[Message]:
+    def _correction(self, asked: list[Message], mistake: Mistake) -> list[Message]:
         note = f"That is not valid: {str(mistake)[:300]}\nWrite it again, corrected."
         told = [*asked, Message("assistant", mistake.text), Message("user", note)]
         return told if self.size(told) <= self.prompt_budget else asked
 
     def _finish(self, generation: Generation, request: Request, shape: Shape, sources: Sequence[Passage]) -> Completion:
-        closings: Any = [(generation.text, "")]
+        closings: Iterable[tuple[str, str]] = [(generation.text, "")]
         if generation.ending != "complete" and request.grammar is not None:
             closings = (
                 (kept, ending)
@@ -194,14 +198,6 @@ class Writer:
         self._spent += generation.usage
         yield Generated(generation.text, generation.usage)
         return generation
-
-
-class Mistake(Exception):
-    """An output that failed a check."""
-
-    def __init__(self, problem: str, text: str) -> None:
-        super().__init__(problem)
-        self.text = text
 
 
 def _bolder(sampling: Sampling, attempt: int) -> Sampling:

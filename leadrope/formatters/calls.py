@@ -99,7 +99,7 @@ class CallSyntax:
             name, _, rest = rest.removeprefix(self.before_name).partition(self.before_arguments)
             try:
                 arguments, end = json.JSONDecoder().raw_decode(rest)
-            except json.JSONDecodeError:
+            except (json.JSONDecodeError, RecursionError):
                 return Reply(prose, tuple(calls), unfinished=name.partition('"')[0])
             calls.append(ToolCall(name, arguments))
             _, _, rest = rest[end:].partition(self.after_arguments + (self.separator or "\0"))

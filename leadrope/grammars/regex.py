@@ -1,10 +1,12 @@
 """Regular expressions to grammar trees.
 
-The syntax is what JSON Schema (ECMA-262), Python and pydantic share; `\\d` and `\\w` are ASCII.
+The syntax is what JSON Schema (ECMA-262), Python and pydantic share; `\\d` is ASCII, and so is
+`\\w` without the flag `(?u)`.
 What a grammar cannot say (back-references, word boundaries, most look-arounds) is left out, which
 widens the language, and the result is marked as not exact.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -39,6 +41,7 @@ _SPACE = charsets.union(
     charsets.of(" \t\n\r\f\v\xa0\u1680\u2028\u2029\u202f\u205f\u3000") + charsets.between("\u2000", "\u200a")
 )
 _CLASSES = {"d": _DIGIT, "w": _WORD, "s": _SPACE}
+_FLAGS = {re.ASCII: "a", re.IGNORECASE: "i", re.DOTALL: "s"}
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "f": "\f", "v": "\v", "a": "\a", "b": "\b", "0": "\0"}
 _CATEGORIES = {"Letter": "L", "Number": "N", "Mark": "M", "Punctuation": "P", "Symbol": "S", "Separator": "Z"}
 
@@ -62,6 +65,18 @@ def parse_pattern(source: str, *, whole: bool = False) -> Pattern:
     if len(source) > MAX_LENGTH:
         raise DefinitionError(f"A pattern has {len(source):,} characters; the limit is {MAX_LENGTH:,}.")
     return _Parser(source).pattern(EMPTY if whole else ANY_TEXT)
+
+
+def python_source(pattern: str | re.Pattern[str]) -> str:
+    """A pattern from Python code, with its flags written into it. There, `\\w` is any script's letters."""
+    source, flags = (pattern, 0) if isinstance(pattern, str) else (pattern.pattern, pattern.flags)
+    if flags & re.VERBOSE:
+        raise DefinitionError("`re.VERBOSE` is not supported. Write the pattern on one line.")
+    inline = re.match(r"\(\?([aisu]+)\)", source)
+    letters = {letter for flag, letter in _FLAGS.items() if flags & flag} | set(inline[1] if inline else "")
+    if "\\w" in source.lower() and "a" not in letters:
+        letters.add("u")
+    return f"(?{''.join(sorted(letters))}){source[inline.end() if inline else 0 :]}" if letters else source
 
 
 class _Parser:
@@ -161,6 +176,8 @@ class _Parser:
             return charsets.of(scanner.expect(".", "a character is missing")[0])
         if found := scanner.take(r"[dws]|[DWS]"):
             ranges = _CLASSES[found[0].lower()]
+            if ranges is _WORD and "u" in self._flags:
+                ranges = charsets.union(_category("L") + _category("N") + _WORD)
             return charsets.complement(ranges) if found[0].isupper() else ranges
         if found := scanner.take(r"([pP])(?:\{(\w+)\}|([A-Z]))"):
             if not (ranges := _category(found[2] or found[3])):
@@ -258,6 +275,7 @@ def _is_single(ranges: Ranges) -> bool:
     return len(ranges) == 1 and ranges[0][0] == ranges[0][1]
 
 
+@cache
 def _category(name: str) -> Ranges:
     prefix = _CATEGORIES.get(name, name)
     return charsets.union(span for category, span in _categories() if category.startswith(prefix))

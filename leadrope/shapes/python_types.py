@@ -12,6 +12,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import SchemaError, core_schema
 
 from leadrope.errors import DefinitionError
+from leadrope.grammars.regex import python_source
 from leadrope.grammars.schema.document import Schema
 from leadrope.grammars.schema.keywords import subschemas
 
@@ -40,6 +41,10 @@ class _Generator(GenerateJsonSchema):
 
     def sort(self, value: JsonSchemaValue, parent_key: str | None = None) -> JsonSchemaValue:
         return value
+
+    def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
+        result = super().str_schema(schema)
+        return result | {"pattern": python_source(schema["pattern"])} if "pattern" in schema else result
 
     def datetime_schema(self, schema: core_schema.DatetimeSchema) -> JsonSchemaValue:
         formats: dict[Any, str] = {None: "iso-date-time", "naive": "date-time-local"}

@@ -1,7 +1,7 @@
 """A string that can only be a span of what the model has read."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any, Self
 
@@ -35,12 +35,13 @@ class Quote(str):
 
     @classmethod
     def __get_pydantic_core_schema__(cls, _source: Any, _handler: GetCoreSchemaHandler) -> core_schema.CoreSchema:
-        def validate(text: str, info: core_schema.ValidationInfo) -> Quote:
+        def validate(given: Any, as_string: Callable[[Any], str], info: core_schema.ValidationInfo) -> Quote:
+            text = as_string(given)
             if isinstance(info.context, dict) and "sources" in info.context:
                 return cls.locate(text, info.context["sources"])
-            return text if isinstance(text, cls) else cls(text)
+            return given if isinstance(given, cls) else cls(text)
 
-        return core_schema.with_info_after_validator_function(validate, core_schema.str_schema())
+        return core_schema.with_info_wrap_validator_function(validate, core_schema.str_schema())
 
     @classmethod
     def __get_pydantic_json_schema__(cls, schema: core_schema.CoreSchema, handler: GetJsonSchemaHandler) -> Any:

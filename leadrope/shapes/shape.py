@@ -12,14 +12,13 @@ from leadrope import grammars
 from leadrope.errors import DefinitionError
 from leadrope.grammars import Grammar
 from leadrope.grammars.quotes import spans
+from leadrope.grammars.regex import python_source
 from leadrope.grammars.schema.compiler import compile_schema
 from leadrope.grammars.schema.document import Document, Schema
 from leadrope.messages import Passage
 from leadrope.shapes.loose import standardise
 from leadrope.shapes.python_types import describe
 from leadrope.shapes.quote import Quote
-
-_FLAGS = {re.IGNORECASE: "i", re.DOTALL: "s"}
 
 
 class Invalid(Exception):
@@ -88,8 +87,12 @@ class JsonShape(Shape):
         return compile_schema(self._document, name=self._name, closed=True, quotes=quotes)
 
     def parse(self, text: str, sources: Sequence[Passage]) -> Any:
-        data = json.loads(text)
-        if problem := self._document.problem(data):
+        try:
+            data = json.loads(text)
+            problem = self._document.problem(data)
+        except RecursionError:
+            problem = "it is nested too deeply"
+        if problem:
             raise Invalid(problem)
         if self._adapter is None:
             return data
@@ -128,18 +131,13 @@ def shape_of(output: Any) -> Shape:
 
 
 def _pattern(pattern: re.Pattern[str]) -> Shape:
-    if pattern.flags & re.VERBOSE:
-        raise DefinitionError("`re.VERBOSE` is not supported. Write the pattern on one line.")
-    flags = "".join(letter for flag, letter in _FLAGS.items() if pattern.flags & flag)
-    source = f"(?{flags})" + re.sub(r"^\(\?[aisu]+\)", "", pattern.pattern) if flags else pattern.pattern
-
     def check(text: str) -> str:
         if not pattern.fullmatch(text):
             raise Invalid(f"{text!r} does not match {pattern.pattern!r}")
         return text
 
     instruction = f"Answer with nothing but text that matches this regular expression: {pattern.pattern}"
-    return TextShape(grammars.from_regex(source), instruction, check)
+    return TextShape(grammars.from_regex(python_source(pattern)), instruction, check)
 
 
 def _choices(choices: Sequence[Any]) -> Shape:

@@ -37,7 +37,7 @@ class GuardedTransport(httpx.HTTPTransport):
             return super().handle_request(request)
         host = url.raw_host.decode()
         try:
-            found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM, flags=socket.AI_ADDRCONFIG)
+            found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
         except (OSError, UnicodeError):
             raise SourceError(f"The host `{url.host}` was not found.") from None
         addresses = [str(entry[4][0]) for entry in sorted(found, key=lambda entry: entry[0] != socket.AF_INET)]

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from queue import Empty
 from typing import Literal
@@ -82,9 +83,10 @@ class LlamaBackend(Backend):
             self._weights.template,
         )
         self._matcher_name = matcher
-        self._in_use = threading.RLock()
-        self._scheduler = Scheduler(context, window=self.window, parallel=self.parallel, sequences=sequences)
-        self._finalizer = finalize(self, _shut_down, self._scheduler, context, self._weights, self._in_use)
+        self._in_use = threading.Lock()
+        free = partial(_free, context, self._weights, self._in_use)
+        self._scheduler = Scheduler(context, window=self.window, parallel=self.parallel, sequences=sequences, free=free)
+        self._finalizer = finalize(self, self._scheduler.close)
         self._vocabulary = Vocabulary(self._weights)
         self.markers = self._vocabulary.markers
         place = f"{plan.gpu_layers} of {footprint.layers + 1} layers on {gpus[0].name}" if plan.gpu_layers else "CPU"
@@ -176,10 +178,7 @@ def _open(
         raise
 
 
-def _shut_down(
-    scheduler: Scheduler, context: native.Context, weights: native.Weights, in_use: "threading.RLock"
-) -> None:
-    scheduler.close()
+def _free(context: native.Context, weights: native.Weights, in_use: "threading.Lock") -> None:
     with in_use:
         context.free()
         weights.free()

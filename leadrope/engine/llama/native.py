@@ -44,7 +44,7 @@ def _start() -> None:
 
 
 def _reason() -> str:
-    """What llama.cpp last complained of first, without the name of its function."""
+    """What llama.cpp complained of first, without the name of its function."""
     reason = _errors[0].partition(": ")[2] if _errors else "llama.cpp gave no reason"
     _errors.clear()
     return reason.removeprefix("error loading model: ").rstrip(".")
@@ -143,7 +143,7 @@ class Weights:
     @property
     def writes_text(self) -> bool:
         causal = self._architecture("attention.causal") != "false"
-        return causal and self.token_count > 0 and not lib.llama_model_has_encoder(self.pointer)
+        return causal and self.eos >= 0 and not lib.llama_model_has_encoder(self.pointer)
 
     @property
     def cache_bytes_per_token(self) -> int:

@@ -2,6 +2,7 @@
 
 import threading
 from collections import deque
+from collections.abc import Callable
 
 from leadrope.engine.llama.cache import PrefixCache, Slot
 from leadrope.engine.llama.job import Job
@@ -13,7 +14,10 @@ _HEADROOM = 64
 
 
 class Scheduler:
-    def __init__(self, context: Context, *, window: int, parallel: int, sequences: int) -> None:
+    def __init__(
+        self, context: Context, *, window: int, parallel: int, sequences: int, free: Callable[[], None]
+    ) -> None:
+        self._free = free
         self._context = context
         self._cache = PrefixCache(context, sequences)
         self._window = window
@@ -29,11 +33,13 @@ class Scheduler:
         with self._wake:
             if self._closed:
                 raise closed_error()
+            if not self._thread.is_alive():
+                raise ModelError("The model was loaded in another process. Load it after forking, not before.")
             self._waiting.append(job)
             self._wake.notify()
 
     def close(self) -> None:
-        """Fail what is left, and return once the context is no longer in use."""
+        """Fail what is left, and free the model. The garbage collector may call this from any thread."""
         with self._wake:
             self._closed = True
             self._wake.notify()
@@ -50,6 +56,7 @@ class Scheduler:
                     self._cache.clear(slot)
         for job in (*self._running, *self._waiting):
             job.fail(closed_error())
+        self._free()
 
     def _admit(self) -> bool:
         """Retire finished jobs, wait for work, and start what there is room for. False once closed."""

@@ -48,7 +48,10 @@ def compile_schema(document: Document, *, name: str, closed: bool, quotes: Node 
         quotes: The texts allowed where the format is `quote`. Without it, any string is.
     """
     compiler = _Compiler(document, closed, quotes)
-    root = compiler.compile_all([document.root], name)
+    try:
+        root = compiler.compile_all([document.root], name)
+    except RecursionError:  # Several kinds of nesting, each within its own limit, can add up to this.
+        raise DefinitionError("The schema is nested too deeply. Simplify it.") from None
     return Grammar(root, unenforced=compiler.unenforced)
 
 
@@ -98,7 +101,9 @@ class _Compiler:
         if any(isinstance(value, dict | list) for value in case.joined(EXCEPT)):
             case.leave("not")
         if "object" in types:
-            yield containers.mapping(case, self.compile_all, self._closed, self._document.allows)
+            # An inner object that declares no property is free-form; an outer one is a tool without parameters.
+            declares = case.joined("properties") if len(self._path) > 1 else case.each("properties")
+            yield containers.mapping(case, self.compile_all, self._closed and bool(declares), self._document.allows)
         if "array" in types:
             yield containers.array(case, self.compile_all)
         if "string" in types:

@@ -65,9 +65,7 @@ def mapping(case: Case, compile_all: Compile, closed: bool, allows: Callable[[Sc
     if case.each("unevaluatedProperties"):
         case.leave("unevaluatedProperties")
     invites_others = case.each("additionalProperties") or case.each("patternProperties")
-    other = (
-        NEVER if closed and case.each("properties") and not invites_others else _other_member(case, names, compile_all)
-    )
+    other = NEVER if closed and not invites_others else _other_member(case, names, compile_all)
 
     least, most = case.counts("Properties")
     if most is not None and most < max(least, len(required)):

@@ -166,7 +166,7 @@ def matches(source: str, text: str) -> bool:
     """Whether the pattern is found in the text, read as the grammar reads it wherever that is exact."""
     pattern = parse_pattern(source)
     if not pattern.exact:
-        return re.search(source, text, re.ASCII) is not None
+        return re.search(source, text, re.UNICODE if re.match(r"\(\?[is]*u", source) else re.ASCII) is not None
     return all(Walker(node).accepts(text) for node in pattern.keep) and not any(
         Walker(node).accepts(text) for node in pattern.drop
     )

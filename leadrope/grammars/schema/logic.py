@@ -5,7 +5,7 @@ from typing import Any
 
 from leadrope.errors import DefinitionError
 from leadrope.grammars.schema.case import EXCEPT, EXCEPT_PATTERN, Case, type_set
-from leadrope.grammars.schema.document import Document, Schema
+from leadrope.grammars.schema.document import MAX_DEPTH, Document, Schema
 from leadrope.grammars.schema.keywords import TYPES
 
 Schemas = Sequence[Schema | bool]
@@ -42,10 +42,11 @@ _OPPOSITES = {
 class Logic:
     def __init__(self, document: Document, leave: Callable[[Schema, str], None]) -> None:
         self._document = document
-        self._leave = leave
+        self._report = leave
         self._known: dict[int, tuple[Schema, list[Parts]]] = {}  # Holding the schema keeps its id unique.
         self._negations: dict[int, Schema] = {}
         self._open: set[int] = set()
+        self._widened: set[int] = set()  # Schemas whose cases hold more than their values.
 
     def cases(self, schemas: Schemas) -> list[Parts]:
         """The cases whose union is the values that satisfy all of the schemas."""
@@ -63,10 +64,18 @@ class Logic:
                     f"At `{self._document.place(schema) or '#'}`: the schema is defined as itself. "
                     "A `$ref` may lead back only through a property or an item."
                 )
+            if len(self._open) == MAX_DEPTH:
+                raise DefinitionError(f"The schema's references and alternatives are nested over {MAX_DEPTH} deep.")
             self._open.add(id(schema))
             self._known[id(schema)] = schema, self._expand(schema)
             self._open.remove(id(schema))
+        if id(schema) in self._widened:
+            self._widened |= self._open
         return self._known[id(schema)][1]
+
+    def _leave(self, schema: Schema, keyword: str) -> None:
+        self._widened |= self._open
+        self._report(schema, keyword)
 
     def _expand(self, schema: Schema) -> list[Parts]:
         keywords = self._document.keywords(schema)
@@ -96,10 +105,10 @@ class Logic:
             case "oneOf":
                 return self._exactly_one(schema, value)
             case "not":
-                return self._without(schema, "not", [()], self._cases_of(value))
+                return self._without(schema, "not", [()], [value])
             case "if":
                 otherwise = self._cases_of(schema.get("else", True))
-                unmet = self._without(schema, "if", otherwise, self._cases_of(value))
+                unmet = self._without(schema, "if", otherwise, [value])
                 return self.cases([value, schema.get("then", True)]) + unmet
         cases: list[Parts] = [()]
         for name, then in value.items():
@@ -122,19 +131,20 @@ class Logic:
             return self._either(options)
         cases = []
         for index, option in enumerate(options):
-            rivals = self._either([*options[:index], *options[index + 1 :]])
+            rivals = [*options[:index], *options[index + 1 :]]
             cases += self._without(schema, "oneOf", self._cases_of(option), rivals)
         return cases
 
-    def _without(self, schema: Schema, keyword: str, cases: list[Parts], removed: list[Parts]) -> list[Parts]:
+    def _without(self, schema: Schema, keyword: str, cases: list[Parts], removed: Schemas) -> list[Parts]:
         """The cases less the values of `removed`, as far as that can be said."""
-        for rival in removed:
+        for source, rival in ((source, parts) for source in removed for parts in self._cases_of(source)):
             apart = [self._disjoint(parts, rival) for parts in cases]
             if all(apart):
                 continue
             failures = [failure for part in rival for failure in self._failures(part)]
             said: list[Parts] = [(failure,) for failure in failures if failure is not None]
-            if len(said) < len(failures) or len(said) * apart.count(False) > _MAX_NEGATED_CASES:
+            is_exact = len(said) == len(failures) and id(source) not in self._widened
+            if not is_exact or len(said) * apart.count(False) > _MAX_NEGATED_CASES:
                 self._leave(schema, keyword)
                 continue
             cases = [

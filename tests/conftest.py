@@ -1,0 +1,100 @@
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+import leadrope
+from leadrope.models import resolve
+from random_models import read_tokenizer, write_model
+from verdicts import Judge
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA.is_dir():
+        pytest.skip("needs the evaluation data in ../shared/data")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def small_path():
+    return resolve("smollm2-135m")
+
+
+@pytest.fixture(scope="session")
+def small(small_path):
+    with leadrope.load(small_path, n_ctx=2048) as model:
+        yield model
+
+
+@pytest.fixture(scope="session")
+def judge(small_path):
+    return Judge(small_path)
+
+
+@pytest.fixture(scope="session")
+def smol_tokenizer(small_path):
+    return read_tokenizer(small_path)
+
+
+@pytest.fixture(scope="session")
+def random_path(smol_tokenizer, tmp_path_factory):
+    """Random weights with SmolLM2's vocabulary: a model that follows no instruction and never wants to stop."""
+    return write_model(tmp_path_factory.mktemp("random") / "random.gguf", smol_tokenizer)
+
+
+@pytest.fixture(scope="session")
+def noise(random_path):
+    with leadrope.load(random_path, n_ctx=4096, n_threads=1) as model:
+        yield model
+
+
+@pytest.fixture(scope="session")
+def phi3_path(data, tmp_path_factory):
+    tokenizer = read_tokenizer(data / "vocab" / "ggml-vocab-phi-3.gguf")
+    tokenizer["tokenizer.chat_template"] = (data / "templates" / "microsoft-Phi-3.jinja").read_text(encoding="utf-8")
+    return write_model(tmp_path_factory.mktemp("phi3") / "phi3.gguf", tokenizer, name="Phi3")
+
+
+class Site:
+    """A loopback server. A route is a page's text, or a function of the request handler."""
+
+    def __init__(self):
+        self.routes, self.requests = {}, []
+        site = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.body = self.rfile.read(int(self.headers.get("content-length", 0)))
+                site.requests.append(self)
+                route = site.routes.get(self.path.partition("?")[0], lambda request: request.reply("", 404))
+                route(self) if callable(route) else self.reply(route)
+
+            do_POST = do_HEAD = do_GET
+
+            def reply(self, body, status=200, **headers):
+                body = body.encode() if isinstance(body, str) else body
+                self.send_response(status)
+                for name, value in {"content_type": "text/html", "content_length": len(body), **headers}.items():
+                    self.send_header(name.replace("_", "-"), str(value))
+                self.end_headers()
+                if self.command != "HEAD":
+                    self.wfile.write(body)
+
+            def log_message(self, *_):
+                pass
+
+        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server.server_port}"
+
+
+@pytest.fixture
+def site():
+    site = Site()
+    threading.Thread(target=site.server.serve_forever, args=(0.01,), daemon=True).start()
+    yield site
+    site.server.shutdown()
+    site.server.server_close()
