@@ -42,14 +42,10 @@ def main() -> None:
         if faults:
             print(f"{record['id']}: {'; '.join(sorted(faults))}. Checked afterwards: {grammar.unenforced[:1]}")
 
-    masks = sorted(judge.mask_seconds)
     print(f"\n{passed} of {len(records)} pass; the three matchers disagree on {disagreements} instances")
-    print(
-        f"compile and print: median {statistics.median(compile_seconds) * 1e3:.1f} ms, worst {max(compile_seconds) * 1e3:.0f} ms"
-    )
-    print(
-        f"mask: median {statistics.median(masks) * 1e6:.0f} µs, 99th percentile {masks[len(masks) * 99 // 100] * 1e6:.0f} µs"
-    )
+    for name, seconds in (("compile and print", compile_seconds), ("mask", judge.mask_seconds)):
+        percentiles = statistics.quantiles(seconds, n=100)
+        print(f"{name}: median {percentiles[49] * 1e3:.3f} ms, 99th percentile {percentiles[98] * 1e3:.1f} ms")
 
 
 if __name__ == "__main__":

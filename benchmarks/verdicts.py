@@ -25,14 +25,13 @@ class Judge:
         return bool(sampler.allowed([self.weights.eos])[0])
 
     def llguidance(self, grammar: Grammar, text: str | list[int]) -> bool:
-        """As in decoding: each token must be in its mask, or be what the grammar forces there."""
+        """As in decoding: each token must be in its mask."""
         matcher = GuidanceMatcher(self.vocabulary, grammar)
         for token in self._tokens(text):
             started = time.perf_counter()
             mask = matcher.mask()
             self.mask_seconds.append(time.perf_counter() - started)
-            # A mask offers forced text in only one tokenisation, which need not be the whole text's.
-            if not (mask[token] or matcher._matcher.validate_tokens([token])):
+            if not mask[token]:
                 return False
             matcher.accept(token)
         return bool(matcher.mask()[self.weights.eos])

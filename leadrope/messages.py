@@ -56,6 +56,8 @@ class Context:
 
     tasks: tuple[str, ...]
     steps: tuple[Step, ...] = ()
+    steps_of_task: tuple[Step, ...] = ()
+    """The last of `steps`: those taken since the newest task was given."""
 
     @property
     def task(self) -> str:

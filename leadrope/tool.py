@@ -10,7 +10,7 @@ from leadrope.grammars.schema.document import Schema
 from leadrope.messages import WRITE_MESSAGE, Context
 from leadrope.shapes import JsonShape
 from leadrope.shapes.loose import standardise
-from leadrope.shapes.signature import Signature, name_of, read_signature
+from leadrope.shapes.signature import name_of, read_signature
 
 Narrow = Callable[[Context], dict[str, Schema] | None]
 
@@ -22,6 +22,7 @@ class Tool:
         function: Sync or async, with a type on every parameter.
         name: By default the function's.
         description: By default the docstring, whose parameter notes go into the schema.
+        parameters: A JSON Schema to use in place of the signature. The function then gets plain JSON data.
         narrow: Asked before each step. Returns further schemas that the named parameters must satisfy now,
             or None while the tool cannot be used.
         is_source: The agent may not answer before it has called a source, and answers only if one found something.
@@ -34,20 +35,24 @@ class Tool:
         *,
         name: str | None = None,
         description: str | None = None,
+        parameters: Schema | None = None,
         narrow: Narrow | None = None,
         is_source: bool = False,
         repeatable: bool = False,
     ) -> None:
         self.name = name or name_of(function)
         with _defining(self.name):
-            signature = read_signature(function)
-            self.shape = JsonShape.of_type(signature.arguments, f"{self.name}-arguments")
-        self.description = signature.description if description is None else description
-        self.function: Callable[..., Any] | None = function
+            self._signature = None if parameters is not None else read_signature(function)
+            arguments = f"{self.name}-arguments"
+            if self._signature is None:
+                self.shape = JsonShape(_object_schema(parameters), arguments)
+            else:
+                self.shape = JsonShape.of_type(self._signature.arguments, arguments)
+        self.description = description or (self._signature.description if self._signature else "")
+        self.function = function
         self.narrow = narrow
         self.is_source = is_source
         self.repeatable = repeatable
-        self._signature: Signature | None = signature
 
     @classmethod
     def from_schema(cls, definition: Mapping[str, Any], function: Callable[..., Any] | None = None) -> Self:
@@ -56,20 +61,16 @@ class Tool:
             definition = definition["function"]
         if not isinstance(definition, Mapping) or not isinstance(definition.get("name"), str):
             raise DefinitionError(f"A tool's definition is an object with a `name`, not {definition!r:.80}.")
-        tool = cls.__new__(cls)
-        tool.name = definition["name"]
-        with _defining(tool.name):
-            given = definition.get("parameters") or definition.get("input_schema") or {}
-            schema = {"type": "object"} | standardise(given) if isinstance(given, dict) else {}
-            if schema.get("type") != "object":
-                raise DefinitionError("`parameters` must be the schema of an object, with `properties`.")
-            if schema.keys() <= {"type", "properties", "required", "description"}:
-                schema.setdefault("properties", {})
-            tool.shape = JsonShape(schema, f"{tool.name}-arguments")
-        tool.description = str(definition.get("description") or "")
-        tool.function, tool.narrow, tool._signature = function, None, None
-        tool.is_source = tool.repeatable = False
-        return tool
+        return cls(
+            function or _no_function,
+            name=definition["name"],
+            description=str(definition.get("description") or ""),
+            parameters=definition.get("parameters") or definition.get("input_schema") or {},
+        )
+
+    @property
+    def can_run(self) -> bool:
+        return self.function is not _no_function
 
     @property
     def parameters(self) -> Schema:
@@ -83,7 +84,6 @@ class Tool:
 
     def invoke(self, arguments: dict[str, Any], context: Context) -> Any:
         """Call the function with validated arguments."""
-        assert self.function is not None
         if (signature := self._signature) is None:
             return self.function(**arguments)
         named = arguments | ({signature.context_parameter: context} if signature.context_parameter else {})
@@ -92,6 +92,26 @@ class Tool:
 
     def __repr__(self) -> str:
         return f"<Tool {self.name}>"
+
+
+def _no_function(**_: Any) -> None:
+    """Stands in where a definition came without one."""
+
+
+def _object_schema(given: Any) -> Schema:
+    schema = {"type": "object"} | standardise(given) if isinstance(given, dict) else {}
+    describes = schema.keys() & {
+        "properties",
+        "$ref",
+        "allOf",
+        "anyOf",
+        "oneOf",
+        "additionalProperties",
+        "patternProperties",
+    }
+    if schema.get("type") != "object" or (not describes and any(isinstance(held, dict) for held in given.values())):
+        raise DefinitionError('`parameters` must be an object\'s schema: `{"type": "object", "properties": {...}}`.')
+    return schema if describes or schema.get("required") else schema | {"properties": {}}
 
 
 @runtime_checkable
@@ -104,10 +124,11 @@ class Toolkit(Protocol):
 ToolLike = Tool | Toolkit | Callable[..., Any] | Mapping[str, Any]
 
 
-def gather(things: Iterable[ToolLike]) -> tuple[Tool, ...]:
+def gather(things: Any) -> tuple[Tool, ...]:
     """The tools in a list of tools, toolkits, callables and definitions."""
     tools: dict[str, Tool] = {}
-    for thing in things:
+    is_one = isinstance(things, Mapping) or not isinstance(things, Iterable)
+    for thing in [things] if is_one else things:
         for tool in _tools_of(thing):
             if tool.name in tools or tool.name == WRITE_MESSAGE:
                 raise DefinitionError(
@@ -122,6 +143,8 @@ def _tools_of(thing: ToolLike) -> Iterable[Tool]:
         return [thing]
     if isinstance(thing, type) and issubclass(thing, Toolkit):
         raise DefinitionError(f"`{thing.__name__}` is a class of tools. Pass an instance: `{thing.__name__}(...)`.")
+    if not isinstance(thing, Toolkit | Mapping) and not callable(thing):
+        raise DefinitionError(f"{thing!r:.60} is not a tool. Pass a function, a `Tool` or an OpenAI-style definition.")
     if isinstance(thing, Toolkit):
         return thing.tools()
     return [Tool.from_schema(thing) if isinstance(thing, Mapping) else Tool(thing)]

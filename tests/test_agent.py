@@ -2,13 +2,17 @@
 
 import asyncio
 import datetime
+import sqlite3
+import sys
 import threading
+from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from pydantic import BaseModel, field_validator
 
 import leadrope
-from leadrope import Agent, Message, Passage, Quote, Tool, ToolCall, events
+from leadrope import Agent, Message, Model, Passage, Quote, Tool, ToolCall, events
 from leadrope.errors import BudgetError, OutputError, UsageError
 from leadrope.formatters import FAMILIES
 from leadrope.testing import ScriptedModel
@@ -168,10 +172,41 @@ def test_async_tools_overlap_even_inside_a_running_event_loop():
     assert [step.value for step in asyncio.run(notebook_cell()).steps[:2]] == ["a", "b"]
 
 
-def test_without_a_timeout_tools_run_in_the_callers_thread():
-    tool = Tool(lambda: threading.get_ident(), name="where")
-    run = Agent(ScriptedModel(call("where"), "Here."), [tool], tool_timeout=None).run("Go")
-    assert run.steps[0].value == threading.get_ident()
+def test_a_tool_that_hangs_off_the_main_thread_is_left_behind_too():
+    release = threading.Event()
+    agent = Agent(
+        ScriptedModel(call("hang"), "No luck."), [Tool(lambda: release.wait(), name="hang")], tool_timeout=0.05
+    )
+    (run,) = agent.map(["Go"])
+    release.set()
+    assert run.steps[0].failed and run.answer == "No luck."
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no alarm signal")
+def test_a_tool_may_use_what_is_bound_to_the_callers_thread():
+    with closing(sqlite3.connect(":memory:")) as database:
+        tool = Tool(lambda: database.execute("SELECT 7").fetchone(), name="query")
+        assert Agent(ScriptedModel(call("query"), "Seven."), [tool]).run("Go").steps[0].value == (7,)
+
+
+def test_stop_strings_end_prose_but_not_arguments():
+    run = Agent(ScriptedModel(call(city="END"), "One END two"), [temperature], stop="END").run("Go")
+    assert (run.steps[0].value, run.answer) == (3, "One")
+
+
+def test_an_impossible_budget_is_refused_before_any_tool_runs():
+    with pytest.raises(BudgetError, match="shortest valid output"):
+        Agent(ScriptedModel(), [temperature], max_tokens=5).run("Oslo?", output=Report)
+
+
+def test_a_call_that_the_model_is_unsure_of_counts_as_no_tool(small):
+    examples = [Message("user", "Cusco?"), Message("assistant", calls=(CUSCO,))] * 3
+
+    def calls(threshold):
+        family = replace(small.formatter.family, min_call_probability=threshold)
+        return Agent(Model(small.backend, family), [temperature], examples=examples, max_tokens=60).propose("Oslo?")
+
+    assert calls(0.0) and not calls(1.0)
 
 
 def test_a_call_that_is_cut_short_is_not_run_and_the_model_is_told():
@@ -202,6 +237,7 @@ def test_a_huge_result_is_trimmed_with_a_marker():
     run = Agent(model, [tool]).run("Go")
     assert run.answer == "Seen." and len(run.steps[0].result) > 15_000
     assert "more characters left out]" in model.prompts[1]
+    assert run.steps[0].passages[0].text in model.prompts[1]  # Only what was shown can be quoted.
 
 
 def test_a_long_run_keeps_instructions_tools_and_task_and_reports_what_it_dropped():

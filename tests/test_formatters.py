@@ -11,9 +11,10 @@ from leadrope.formatters.markup import show
 from leadrope.grammars import Grammar
 from leadrope.grammars.nodes import Special
 
-SPECIAL = """<s> </s> <|im_start|> <|im_end|> <|end|> <|user|> <|assistant|> <|system|> <tool_call> </tool_call> <think>
-</think> <|tool_call|> <|/tool_call|> <|eot_id|> <|python_tag|> <start_of_turn> <end_of_turn> [INST] [/INST] [TOOL_CALLS]
-[ARGS] <|start_of_role|> <|end_of_text|> <｜User｜> <|channel|> <|message|> <|start|> <|constrain|>"""
+SPECIAL = """
+<s> </s> <|im_start|> <|im_end|> <|end|> <|user|> <|assistant|> <|system|> <tool_call> </tool_call> <think>
+</think> <|tool_call|> <|/tool_call|> <|eot_id|> <|python_tag|> <start_of_turn> <end_of_turn> [INST] [/INST]
+[TOOL_CALLS] [ARGS] <|start_of_role|> <|end_of_text|> <｜User｜> <|channel|> <|message|> <|start|> <|constrain|>"""
 MARKERS = Markers({text: index for index, text in enumerate(SPECIAL.split())}, "<s>", "</s>")
 
 TEMPLATES = {
@@ -106,7 +107,7 @@ def test_what_the_grammar_allows_is_parsed_back(family, markers):
     for _ in range(20):
         text = drawing.text_of(grammar, random, 150)
         reply = syntax.parse(text)
-        assert reply.calls and reply.unfinished is None
+        assert reply.calls and not reply.unfinished
         assert grammar.accepts(syntax.write(reply.calls))
         cut = syntax.parse(text[: random.randrange(len(text))])
         assert cut.calls == reply.calls[: len(cut.calls)]
@@ -149,7 +150,8 @@ def test_thinking_is_read_from_the_template(data):
 def test_system_text_survives_a_template_that_ignores_it():
     early_phi3 = (
         "{% for m in messages %}{% if m.role == 'user' %}<|user|>{{ m.content }}<|end|><|assistant|>"
-        "{% elif m.role == 'assistant' %}{% generation %}{{ m.content }}{% endgeneration %}<|end|>{% endif %}{% endfor %}"
+        "{% elif m.role == 'assistant' %}{% generation %}{{ m.content }}{% endgeneration %}<|end|>"
+        "{% endif %}{% endfor %}"
     )
     text = show(Formatter.choose(None, early_phi3, MARKERS).render(conversation()[:2]))
     assert text == "<|user|>Be terse.\n\nOslo and Lima?<|end|><|assistant|>"

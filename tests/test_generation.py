@@ -5,6 +5,7 @@ import json
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated, Literal
 
 import numpy as np
 import pytest
@@ -176,7 +177,7 @@ def test_leaving_a_stream_or_pressing_ctrl_c_frees_the_model(random_path, monkey
         stream.close()
         with pytest.raises(KeyboardInterrupt):
             model.backend.generate(
-                Request(("Go",), 4000, enough=lambda text: len(jobs[1].tokens) == 9 and _thread.interrupt_main())
+                Request(("Go",), 4000, enough=lambda *_: len(jobs[1].tokens) == 9 and _thread.interrupt_main())
             )
         assert model.complete("Go", max_tokens=3).usage.output_tokens == 3
         assert all(job.finished and len(job.tokens) < 2000 for job in jobs)
@@ -201,3 +202,18 @@ def test_closing_ends_requests_and_threads(random_path):
 def test_a_prompt_longer_than_the_window_is_refused(noise):
     with pytest.raises(BudgetError, match="window holds 4,096"):
         noise.generate("word " * 5000)
+
+
+def test_a_cut_set_is_closed_without_twins(noise):
+    for item in (int, Literal["red", "green", "blue"], str):
+        result = noise.complete("Go", output=Annotated[set[item], Field(min_length=3)], max_tokens=16, retries=0)
+        assert len(result.value) >= 3
+
+
+def test_a_value_that_the_model_never_wrote_has_no_confidence(noise):
+    assert noise.complete("Go", output=["yes", "no"], max_seconds=0).confidence == 0
+
+
+def test_a_model_that_only_opens_lists(smol_tokenizer, tmp_path):
+    with leadrope.load(write_model(tmp_path / "deep.gguf", smol_tokenizer, favours=["["])) as model:
+        assert model.complete("Go", output=list, max_tokens=1500).cut_short

@@ -10,9 +10,11 @@ from jsonschema import Draft202012Validator
 
 import drawing
 from leadrope import LeadropeError, grammars
+from leadrope.engine.llama.matchers import GuidanceMatcher
 from leadrope.errors import DefinitionError, OutputError
 from leadrope.grammars.quotes import spans
 from leadrope.grammars.schema.document import Document
+from leadrope.shapes import shape_of
 from schema_suite import outcomes
 
 
@@ -174,3 +176,21 @@ def test_random_weights_schemas_and_budgets_give_no_invalid_output(noise, batch)
         if written == 250:
             break
     assert written == 250 and 0 < cut < written
+
+
+def test_forced_tokens_never_rule_out_the_way_a_text_is_usually_tokenised(judge):
+    unit = {"type": "object", "properties": {"unit": {"enum": ["kelvin", "celsius"]}}, "required": ["unit"]}
+    grammar = shape_of(
+        {"type": "array", "items": {"type": "object", "properties": {"a": unit}, "required": ["a"]}}
+    ).outline
+    for units in (["kelvin"], ["celsius", "kelvin"]):
+        rest = judge.vocabulary.encode_text(json.dumps([{"a": {"unit": unit}} for unit in units]))
+        matcher, choices = GuidanceMatcher(judge.vocabulary, grammar), 0
+        while rest:
+            forced = matcher.forced()
+            assert rest[: len(forced)] == forced
+            if rest := rest[len(forced) :]:
+                assert matcher.mask()[rest[0]]
+                matcher.accept(rest.pop(0))
+                choices += 1
+        assert choices <= 7 * len(units)

@@ -102,6 +102,7 @@ def test_every_part_of_a_split_model_is_fetched(hub):
     hub.add("me/big", {f"Q8_0/big-Q8_0-0000{n}-of-00002.gguf": b"GGUF%d" % n for n in (1, 2)})
     first = Path(hub.resolve("me/big:Q8_0").stdout.strip())
     assert [path.read_bytes() for path in sorted(first.parent.iterdir())] == [b"GGUF1", b"GGUF2"]
+    assert "has no `other-Q8_0.gguf`" in hub.resolve("me/big/other-Q8_0.gguf").stderr
     assert "It has: Q8_0" in hub.resolve("me/big:Q2_K").stderr
 
 

@@ -11,7 +11,7 @@ from random import Random
 from typing import Annotated, Literal
 
 import pytest
-from pydantic import AwareDatetime, BaseModel, EmailStr, Field, HttpUrl
+from pydantic import AwareDatetime, BaseModel, EmailStr, Field, HttpUrl, RootModel
 
 import drawing
 import leadrope.tools
@@ -55,7 +55,15 @@ class Dog(BaseModel):
     tricks: int
 
 
+class Settings(BaseModel):
+    at: tuple[int, int]
+    limit: float = float("inf")
+    cart: dict[str, list[int]] = {"items": []}
+    pet: RootModel[Dog] | None = None
+
+
 TYPES = [
+    (Settings, {"at": [1, 2]}, Settings(at=(1, 2))),
     (Node, {"title": "a", "children": [{"title": "b"}]}, Node(title="a", children=[Node(title="b")])),
     (Point, {"x": 1}, Point(1)),
     (list[Movie], [{"title": "M", "year": 1931}], [{"title": "M", "year": 1931}]),
@@ -103,6 +111,10 @@ def test_pydantic_accepts_whatever_the_grammar_does(annotation):
     assert len(set(map(repr, values))) > 1
 
 
+def test_a_decimal_keeps_every_digit():
+    assert shape_of(decimal.Decimal).parse("12345678901234567.89", []) == decimal.Decimal("12345678901234567.89")
+
+
 def test_a_signature_is_enforced():
     def forecast(
         unit: Literal["c", "f"], days: Annotated[int, Field(ge=1, le=5)], day: datetime.date, terse: bool = False
@@ -127,6 +139,7 @@ def test_fields_come_in_declared_order():
         "Get a report.\n\nArgs:\n    period: q1 is winter, q2 is spring.",
         "Get a report.\n\n:param period: q1 is winter, q2 is spring.",
         "Get a report.\n\nParameters\n----------\nperiod : str\n    q1 is winter, q2 is spring.",
+        "Get a report.\n\nArgs:\n    period: The quarter.\n\nAs for it, q1 is winter, q2 is spring.",
         "Get a report. For period, q1 is winter, q2 is spring.",
     ],
 )
@@ -195,6 +208,8 @@ def lookup(code: Annotated[str, Field(pattern="^(ab$")]): ...
         (opaque, "Tool `opaque`: parameter `random`.*cannot be written as JSON"),
         (lookup, "Tool `lookup`: parameter `code`"),
         ({"name": "f", "parameters": {"properties": {"code": {"pattern": "^(ab$"}}}}, "Tool `f`.*code.*never closed"),
+        ({"name": "f", "parameters": {"city": {"type": "string"}}}, "must be an object's schema"),
+        ("search", "is not a tool"),
         ({"parameters": {}}, "with a `name`"),
         (lambda: 1, "Give it one"),
         (leadrope.tools.Web, "Pass an instance"),

@@ -41,8 +41,8 @@ def test_a_search_reads_the_pages_and_falls_back_on_snippets(web):
 
 def test_a_blocked_search_gives_no_answer(web, site):
     site.routes["/search"] = lambda request: request.reply("", 202)
-    run = Agent(ScriptedModel(ToolCall("search_web", {"query": "bridge"}), "I invent."), [web]).run("When?")
-    assert run.stop_reason == "not_found" and "limiting requests" in run.steps[0].result
+    run = Agent(ScriptedModel(*[ToolCall("search_web", {"query": "bridge"})] * 2, "I invent."), [web]).run("When?")
+    assert run.stop_reason == "source_failed" and "limiting requests" in run.steps[0].result
 
 
 def test_only_urls_that_were_supplied_can_be_opened(web, site):

@@ -21,6 +21,7 @@ progress = Console(stderr=True, markup=False, highlight=False, emoji=False, soft
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _REASONS = {
     "not_found": "The sources gave nothing to answer from.",
+    "source_failed": "Every search failed, so there is nothing to answer from.",
     "max_steps": "Stopped at the limit on steps: raise --max-steps.",
     "max_tokens": "Cut short at the limit on tokens: raise --max-tokens or --n-ctx.",
     "max_seconds": "Stopped at the limit on time: raise --max-seconds.",

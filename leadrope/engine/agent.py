@@ -26,7 +26,7 @@ class Agent:
         instructions: The system prompt.
         examples: Shown before the task: pairs of a question and its answer, or `Message`s, which may hold calls.
         max_steps: The most replies in a run. The last can only be the message to the user.
-        tool_timeout: Seconds to wait for a tool. With None, sync tools run in the caller's thread.
+        tool_timeout: Seconds to wait for a tool. With None, there is no limit.
     """
 
     def __init__(
@@ -42,7 +42,7 @@ class Agent:
     ) -> None:
         if not isinstance(model, Model):
             raise UsageError(f"`model` must be a loaded model, not {model!r:.60}. Get one from `leadrope.load`.")
-        check_range("max_steps", max_steps, 1, whole=True)
+        check_range("max_steps", max_steps or 0, 1, whole=True)
         check_range("tool_timeout", tool_timeout, 0)
         self._model = model
         self._toolbox = Toolbox(gather(tools), tool_timeout)

@@ -3,7 +3,7 @@
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
@@ -24,7 +24,12 @@ class Deadline:
 
     @property
     def passed(self) -> bool:
-        return time.monotonic() >= self._at or (self._within is not None and self._within.passed)
+        return self.seconds_left == 0
+
+    @property
+    def seconds_left(self) -> float:
+        own = max(self._at - time.monotonic(), 0)
+        return min(own, self._within.seconds_left) if self._within else own
 
     def cancel(self) -> None:
         self._at = -math.inf
@@ -38,8 +43,8 @@ class Request:
     sampling: Sampling = field(default_factory=Sampling)
     stop: tuple[str, ...] = ()
     """Texts that end the output, and are left out of it."""
-    enough: Callable[[str], bool] | None = None
-    """Ends the output as soon as it is true of the text so far."""
+    enough: Callable[[str, Sequence["Piece"]], bool] | None = None
+    """Ends the output as soon as it is true of the text so far and its pieces."""
     deadline: Deadline = field(default_factory=Deadline)
 
 

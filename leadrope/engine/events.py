@@ -7,7 +7,7 @@ from leadrope.grammars import Grammar
 from leadrope.messages import Context, Message, Step, ToolCall, Usage
 from leadrope.shapes import Quote
 
-StopReason = Literal["answered", "not_found", "max_steps", "max_tokens", "max_seconds", "retries"]
+StopReason = Literal["answered", "not_found", "max_steps", "max_tokens", "max_seconds", "retries", "source_failed"]
 
 
 @dataclass(frozen=True)

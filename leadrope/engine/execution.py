@@ -1,33 +1,48 @@
-"""Runs tools away from the loop's thread, so that one which hangs can be left behind."""
+"""Runs one tool call under a time limit."""
 
 import asyncio
 import contextvars
 import inspect
+import signal
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, NoReturn
 
 from leadrope.engine.backend import Deadline
 
 _POLL_SECONDS = 0.05
+_MAX_ALARM_SECONDS = 10**8
+
+
+class _Alarm(BaseException):
+    """Not an `Exception`, so that a tool's own error handling lets it through."""
 
 
 class Execution:
-    """One call in progress. Without a timeout, a sync function runs in the caller's own thread."""
+    """One call in progress.
+
+    A function runs in the caller's thread where it can, because things such as SQLite connections are bound to
+    theirs. Only an alarm signal can time it there; without one, it gets a thread that can be left behind.
+    """
 
     def __init__(self, call: Callable[[], Any], timeout: float | None, deadline: Deadline) -> None:
         self._timeout = timeout
         self._deadline = deadline
-        self._limit = Deadline(timeout)
+        self._limit = Deadline(timeout, within=deadline)
         self._future: Future[Any] = Future()
-        if timeout is None:
+        if _can_use_alarm():
+            try:
+                with _alarm(self._limit.seconds_left):
+                    self._run(call)
+            except _Alarm:
+                pass
+        elif timeout is None:
             self._run(call)
-        else:
-            # A daemon, unlike a pool's thread, does not keep the program alive while it hangs.
-            arguments = (self._run, call)
-            threading.Thread(target=contextvars.copy_context().run, args=arguments, daemon=True).start()
+        else:  # A daemon, unlike a pool's thread, does not keep the program alive while it hangs.
+            threading.Thread(target=contextvars.copy_context().run, args=(self._run, call), daemon=True).start()
 
     def start_awaiting(self) -> bool:
         """Wait for the function to return. If it gave an awaitable, start that, and say so."""
@@ -41,11 +56,11 @@ class Execution:
         """The function's value. Raises what it raised, or `TimeoutError`."""
         try:
             self._wait()
-            if not self._future.done():
-                raise TimeoutError(
-                    "the run's time is up" if self._deadline.passed else f"no result after {self._timeout:g} s"
-                )
-            return self._future.result()
+            if self._future.done():
+                return self._future.result()
+            raise TimeoutError(
+                "the run's time is up" if self._deadline.passed else f"no result after {self._timeout} s"
+            )
         finally:
             self._future.cancel()
 
@@ -53,12 +68,32 @@ class Execution:
         self._future.set_running_or_notify_cancel()
         try:
             self._future.set_result(call())
-        except BaseException as error:
+        except (Exception, SystemExit) as error:
             self._future.set_exception(error)
 
     def _wait(self) -> None:
-        while not (self._future.done() or self._limit.passed or self._deadline.passed):
+        while not (self._future.done() or self._limit.passed):
             wait([self._future], _POLL_SECONDS)
+
+
+def _can_use_alarm() -> bool:
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    return on_main_thread and hasattr(signal, "SIGALRM") and signal.getsignal(signal.SIGALRM) == signal.SIG_DFL
+
+
+@contextmanager
+def _alarm(seconds: float) -> Iterator[None]:
+    def ring(*_: Any) -> NoReturn:
+        raise _Alarm
+
+    signal.signal(signal.SIGALRM, ring)
+    try:
+        # It rings again each second, in case the tool's clean-up hangs too.
+        signal.setitimer(signal.ITIMER_REAL, min(max(seconds, _POLL_SECONDS), _MAX_ALARM_SECONDS), 1)
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
 
 
 async def _await(awaitable: Awaitable[Any]) -> Any:

@@ -2,15 +2,15 @@
 
 import json
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from leadrope.engine import confidence, fitting
 from leadrope.engine.events import Called, Dropped, Event, Returned, Run, StopReason
-from leadrope.engine.toolbox import Offer, Toolbox, failure
-from leadrope.engine.writer import Completion, Mistake, Writer
+from leadrope.engine.toolbox import Offer, Toolbox, as_read, failure
+from leadrope.engine.writer import Completion, Mistake, Prose, Writer
 from leadrope.errors import OutputError
-from leadrope.formatters.calls import Reply
+from leadrope.formatters import Prompt
 from leadrope.formatters.formatter import Definition
 from leadrope.formatters.tool_free import without_tools
 from leadrope.grammars import Grammar
@@ -20,6 +20,17 @@ from leadrope.shapes.quote import quotes_in
 
 # The share of the room beside the preamble that one step's results may take.
 _RESULTS_SHARE = 0.6
+_MAX_CUT_OFFS = 2
+_CUT_OFF = "the call was too long for the token limit, so it was not run. Write a shorter one."
+
+
+@dataclass(frozen=True)
+class Calls:
+    """The model wants tools. `calls` are those that do not go round; `cut_off` names one that it did not finish."""
+
+    prose: str
+    calls: list[ToolCall]
+    cut_off: str | None
 
 
 @dataclass(frozen=True)
@@ -50,7 +61,9 @@ class Loop:
         self._task = task
         self._messages = [*(after.messages if after else ()), Message("user", task)]
         self._steps: list[Step] = []
-        self._dropped = 0
+        self._dropped = self._cut_offs = 0
+        if shape.outline is not None:  # Before any tool has had its effect.
+            writer.check_room(shape.outline, writer.settings.max_tokens)
 
         self._family = writer.formatter.family
         self._answers_in_prose = self._family.reads_results and shape is PROSE
@@ -62,82 +75,94 @@ class Loop:
     def run(self, max_steps: int) -> Generator[Event, None, Run]:
         going_round = False
         for _ in range(max_steps - 1):  # The last step is the message to the user.
-            offer = self._toolbox.offer(self._context, self._steps, must_finish=going_round)
+            offer = self._toolbox.offer(self._context, must_finish=going_round)
             decision = yield from self._decide(offer)
             if isinstance(decision, Answer):
                 return (yield from self._answer(decision, "answered"))
             if self._writer.deadline.passed:
                 return self._end(None, "max_seconds")
-            calls = self._toolbox.fresh(decision.calls, self._steps)
-            going_round = not calls and (decision.unfinished is None or self._was_cut_off)
+            going_round = not decision.calls and (decision.cut_off is None or self._cut_offs >= _MAX_CUT_OFFS)
             if not going_round:
-                yield from self._act(replace(decision, calls=tuple(calls)), offer)
+                yield from self._act(decision, offer)
         finished = going_round or not self._toolbox.tools
         return (yield from self._answer(Answer(), "answered" if finished else "max_steps"))
 
     def propose(self) -> Generator[Event, None, list[ToolCall]]:
         """The first step of `run`, up to where its calls would run."""
-        decision = yield from self._decide(self._toolbox.offer(self._context, [], must_finish=False))
-        return [] if isinstance(decision, Answer) else self._toolbox.fresh(decision.calls, [])
+        decision = yield from self._decide(self._toolbox.offer(self._context, must_finish=False))
+        return [] if isinstance(decision, Answer) else decision.calls
 
-    def _decide(self, offer: Offer) -> Generator[Event, None, Reply | Answer]:
+    def _decide(self, offer: Offer) -> Generator[Event, None, Calls | Answer]:
         if not offer.grammars:
             return Answer()
         writer, syntax, markers = self._writer, self._family.calls, self._writer.formatter.markers
         yield from self._fit(lambda messages: writer.size([*self._preamble, *messages], self._definitions))
         prompt = yield from writer.begin([*self._preamble, *self._messages], self._definitions)
         by_call = offer.may_answer and self._answers_by_call
-        root = syntax.grammar(offer.grammars, markers, prose=offer.may_answer and not by_call, message=by_call)
-        generation = yield from writer.reply(prompt, Grammar(root), whole_prose=self._answers_in_prose)
+        in_prose = offer.may_answer and not by_call
+        grammar = Grammar(syntax.grammar(offer.grammars, markers, prose=in_prose, message=by_call))
+        wanted: Prose = "none" if not in_prose else "whole" if self._answers_in_prose else "start"
+        generation = yield from writer.reply(prompt, grammar, prose=wanted)
 
         reply = syntax.parse(generation.text)
-        if reply.unfinished == WRITE_MESSAGE and not self._toolbox.found_nothing(self._context):
-            try:
-                head = markers.split(syntax.message_head)
-                return Answer((yield from writer.write(prompt + head, self._shape, offer.quotable, lead=" ")))
-            except Mistake as mistake:
-                return Answer(mistake=mistake)
-        if reply.calls or (reply.unfinished not in (None, WRITE_MESSAGE)):
-            return reply
-        if not offer.may_answer:  # Cut off within the marker.
-            return replace(reply, unfinished="")
-        if not (self._answers_in_prose and (text := reply.prose.strip())):
-            return Answer()
-        return Answer(Completion(text, text, confidence.of_text(generation.pieces), {}, generation.ending))
+        if reply.unfinished == WRITE_MESSAGE:
+            return (yield from self._finish_message_call(prompt + markers.split(syntax.message_head), offer))
+        cut_off = generation.ending != "complete" and (reply.began_calls or not in_prose)
+        if reply.calls or cut_off:
+            return Calls(
+                reply.prose, self._toolbox.fresh(reply.calls, self._steps), reply.unfinished if cut_off else None
+            )
+        if wanted == "whole" and (text := writer.before_stop(reply.prose).strip()):
+            return Answer(Completion(text, text, confidence.of_text(generation.pieces), {}, generation.ending))
+        return Answer()
 
-    def _act(self, reply: Reply, offer: Offer) -> Generator[Event, None, None]:
-        yield Called(reply.calls)
+    def _finish_message_call(self, prompt: Prompt, offer: Offer) -> Generator[Event, None, Answer]:
+        if self._toolbox.found_nothing(self._context):
+            return Answer()
+        try:
+            return Answer((yield from self._writer.write(prompt, self._shape, offer.quotable, lead=" ")))
+        except Mistake as mistake:
+            return Answer(mistake=mistake)
+
+    def _act(self, decision: Calls, offer: Offer) -> Generator[Event, None, None]:
+        yield Called(tuple(decision.calls))
         steps = []
-        for step in self._toolbox.run(reply.calls, offer, self._writer.deadline):
+        for step in self._toolbox.run(decision.calls, offer, self._writer.deadline):
             steps.append(step)
             yield Returned(step)
-        if reply.unfinished is not None:
-            steps.append(failure(ToolCall(reply.unfinished or "unnamed", {}), _CUT_OFF))
+        if decision.cut_off is not None:
+            self._cut_offs += 1
+            steps.append(failure(ToolCall(decision.cut_off or "unnamed", {}), _CUT_OFF))
             yield Returned(steps[-1])
 
         writer = self._writer
         fixed = writer.size([*self._preamble, Message("user", self._task)], self._definitions)
         share = max(int((writer.prompt_budget - fixed) * _RESULTS_SHARE) // len(steps), 32)
-        self._steps += steps
-        self._messages.append(Message("assistant", reply.prose, tuple(step.call for step in steps)))
-        self._messages += [Message("tool", fitting.trim(step.result, share, writer.count)) for step in steps]
+        shown = [fitting.trim(step.result, share, writer.count) for step in steps]
+        self._steps += map(as_read, steps, shown)
+        self._messages.append(Message("assistant", decision.prose, tuple(step.call for step in steps)))
+        self._messages += [Message("tool", result) for result in shown]
 
     def _answer(self, answer: Answer, reason: StopReason) -> Generator[Event, None, Run]:
         writer, completion = self._writer, answer.completion
         if completion is None and writer.deadline.passed:
             return self._end(None, "max_seconds")
         if self._toolbox.found_nothing(self._context):
-            return self._end(None, "not_found" if reason == "answered" else reason)
+            return self._end(None, self._why_nothing_was_found() if reason == "answered" else reason)
         if completion is None:
             extra = writer.count(self._shape.instruction) + 2
             yield from self._fit(lambda messages: writer.size(self._tool_free(messages)) + extra)
-            quotable = self._toolbox.quotable(self._context)
+            told, quotable = self._tool_free(self._messages), self._toolbox.quotable(self._context)
             try:
-                told = self._tool_free(self._messages)
                 completion = yield from writer.write_checked(told, self._shape, quotable, answer.mistake)
             except OutputError:
-                return self._end(None, "retries")
+                return self._end(None, "max_seconds" if writer.deadline.passed else "retries")
         return self._end(completion, reason if completion.ending == "complete" else completion.ending)
+
+    def _why_nothing_was_found(self) -> StopReason:
+        if any(not step.failed for step in self._toolbox.searches(self._context)):
+            return "not_found"
+        return "max_tokens" if self._cut_offs else "source_failed"
 
     def _end(self, completion: Completion | None, reason: StopReason) -> Run:
         value, text = (completion.value, completion.text) if completion else (None, "")
@@ -165,14 +190,7 @@ class Loop:
 
     @property
     def _context(self) -> Context:
-        return Context((*self._earlier.tasks, self._task), (*self._earlier.steps, *self._steps))
-
-    @property
-    def _was_cut_off(self) -> bool:
-        return sum(step.result.endswith(_CUT_OFF) for step in self._steps) >= 2
-
-
-_CUT_OFF = "the call was too long for the token limit, so it was not run. Write a shorter one."
+        return Context((*self._earlier.tasks, self._task), (*self._earlier.steps, *self._steps), tuple(self._steps))
 
 
 def _message_definition(shape: JsonShape) -> Definition:

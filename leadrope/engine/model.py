@@ -98,7 +98,7 @@ class Model:
     def _events(
         self, prompt: PromptLike, output: Any, system: str, sources: Sources, options: Options
     ) -> Generator[Event, None, Completion]:
-        messages = [Message("user", prompt)] if isinstance(prompt, str) else list(prompt)
+        messages = [Message("user", prompt)] if isinstance(prompt, str) else list(prompt or ())
         if not messages or not all(isinstance(m, Message) for m in messages) or messages[-1].role != "user":
             raise UsageError("A prompt is a string, or a list of `Message` that ends with one from the user.")
         if sources is None:

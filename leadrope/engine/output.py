@@ -23,7 +23,7 @@ class Output:
         if (hit := min((hit for hit in hits if hit >= 0), default=None)) is not None:
             self._text, self.stopped = self._text[:hit], True
         elif self._request.enough:
-            self.stopped = self._request.enough(self._text)
+            self.stopped = self._request.enough(self._text, self._pieces)
 
     def release(self, *, last: bool = False) -> str:
         """The text that has become certain since the last call."""

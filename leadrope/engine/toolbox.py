@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -36,10 +37,10 @@ class Toolbox:
         self.sources = frozenset(tool.name for tool in tools if tool.is_source)
         self._timeout = timeout
 
-    def offer(self, context: Context, steps: Sequence[Step], *, must_finish: bool) -> Offer:
+    def offer(self, context: Context, *, must_finish: bool) -> Offer:
         """Narrow the tools to what is legal now. With `must_finish`, only an owed search is left."""
         quotable = self.quotable(context)
-        owes_search = bool(self.sources) and not any(step.tool in self.sources for step in steps)
+        owes_search = bool(self.sources) and not _settled(self.searches(context))
         shapes, grammars = {}, {}
         for name, tool in self.tools.items():
             if must_finish and not (owes_search and tool.is_source):
@@ -59,6 +60,9 @@ class Toolbox:
         passages = [passage for step in context.steps for passage in step.passages]
         return passages if self.sources else passages + [Passage("task", task) for task in context.tasks]
 
+    def searches(self, context: Context) -> list[Step]:
+        return [step for step in context.steps_of_task if step.tool in self.sources]
+
     def found_nothing(self, context: Context) -> bool:
         return bool(self.sources) and not any(step.passages for step in context.steps)
 
@@ -66,8 +70,7 @@ class Toolbox:
         """The calls that do not go round: those that have not given their result, nor failed twice."""
         fresh: list[ToolCall] = []
         for call in calls:
-            earlier = [step for step in steps if step.call == call]
-            settled = len(earlier) >= _TRIES_OF_A_FAILING_CALL or any(not step.failed for step in earlier)
+            settled = _settled([step for step in steps if step.call == call])
             if self.tools[call.name].repeatable or not (settled or call in fresh):
                 fresh.append(call)
         return fresh
@@ -85,7 +88,7 @@ class Toolbox:
 
     def _start(self, call: ToolCall, offer: Offer, deadline: Deadline) -> Execution:
         tool = self.tools[call.name]
-        if tool.function is None:
+        if not tool.can_run:
             raise UsageError(
                 f"Tool `{tool.name}` has no function to run. Pass one to `Tool.from_schema`, or use `propose`."
             )
@@ -97,6 +100,24 @@ class Toolbox:
             return tool.invoke(arguments, offer.context)
 
         return Execution(invoke, self._timeout, deadline)
+
+
+def _settled(tries: Sequence[Step]) -> bool:
+    return len(tries) >= _TRIES_OF_A_FAILING_CALL or any(not step.failed for step in tries)
+
+
+def as_read(step: Step, shown: str) -> Step:
+    """The step with only those passages, or their beginnings, that are in the text shown to the model."""
+    passages = []
+    for passage in step.passages:
+        start = shown.find(passage.text if passage.text in shown else passage.text[:40])
+        if start >= 0 and (text := passage.text[: _common_length(passage.text, shown[start:])]).strip():
+            passages.append(replace(passage, text=text))
+    return replace(step, passages=tuple(passages))
+
+
+def _common_length(left: str, right: str) -> int:
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(left, right, strict=False)))
 
 
 def failure(call: ToolCall, reason: str) -> Step:

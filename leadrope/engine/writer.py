@@ -1,13 +1,13 @@
 """Gets one output from the model: after its thinking, within the budget, whole, and valid."""
 
 import time
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 from leadrope.engine import confidence
-from leadrope.engine.backend import Backend, Deadline, Ending, Generation, Request
+from leadrope.engine.backend import Backend, Deadline, Ending, Generation, Piece, Request
 from leadrope.engine.events import Event, Generated, Prompted, Text, Thought
 from leadrope.engine.settings import Sampling, Settings
 from leadrope.errors import BudgetError, OutputError
@@ -20,8 +20,10 @@ from leadrope.grammars.nodes import NEVER, seq
 from leadrope.messages import Message, Passage, Usage
 from leadrope.shapes import Invalid, JsonShape, Shape
 
+Prose = Literal["none", "start", "whole"]
+
 _RESERVED_TOKENS = 512
-_MAX_CLOSINGS = 2000
+_DETOURS, _DETOURED_CLOSINGS, _MAX_DETOURED_ENDING = 60, 8, 100
 # A greedy model tends to repeat its mistake even when it is told.
 _RETRY_TEMPERATURE = 0.7
 
@@ -90,13 +92,31 @@ class Writer:
             thought = generation.text.removesuffix(thinking.end)
         return (*prompt, thought or "\n", *markers.split(thinking.end + thinking.after))
 
-    def reply(self, prompt: Prompt, grammar: Grammar, *, whole_prose: bool) -> Generator[Event, None, Generation]:
-        """A step's calls or prose. Without `whole_prose`, it ends as soon as it is clearly prose."""
-        prose = self.formatter.family.calls.settled_prose
-        request = self._request(prompt, grammar)
-        if whole_prose:
-            return (yield from self._generate(request, prose, Text))
-        return (yield from self._generate(replace(request, enough=lambda text: bool(prose(text).strip()))))
+    def reply(self, prompt: Prompt, grammar: Grammar, *, prose: Prose) -> Generator[Event, None, Generation]:
+        """A step's calls or prose. Of prose, only the `start` may be wanted: enough to show that no call is coming."""
+        family, request = self.formatter.family, self._request(prompt, grammar)
+
+        def declines(text: str, pieces: Sequence[Piece]) -> bool:
+            hesitates = confidence.of_text(pieces[:1]) < family.min_call_probability
+            return hesitates or bool(family.calls.settled_prose(text).strip())
+
+        def stops(text: str, _: Sequence[Piece]) -> bool:  # Stop strings are for prose, not for arguments.
+            return any(stop in family.calls.settled_prose(text) for stop in self.settings.stop)
+
+        if prose != "whole":
+            return (yield from self._generate(replace(request, enough=declines if prose == "start" else None)))
+        request = replace(request, enough=stops)
+        return (yield from self._generate(request, lambda text: self.before_stop(family.calls.settled_prose(text))))
+
+    def before_stop(self, prose: str) -> str:
+        return min([prose, *(prose.partition(stop)[0] for stop in self.settings.stop)], key=len)
+
+    def check_room(self, grammar: Grammar, allowed: int) -> None:
+        if (least := self.count(grammar.shortest())) > allowed:
+            raise BudgetError(
+                f"The shortest valid output takes {least} tokens, and {allowed} are allowed. "
+                f"Raise `{'max_tokens' if allowed == self.settings.max_tokens else 'n_ctx'}`."
+            )
 
     def write(
         self, prompt: Prompt, shape: Shape, sources: Sequence[Passage], *, lead: str = "", attempt: int = 0
@@ -112,11 +132,8 @@ class Writer:
             request = replace(request, sampling=_bolder(request.sampling, attempt))
         if grammar is None:
             request = replace(request, stop=self.settings.stop)
-        elif (least := self.count(grammar.shortest())) > request.max_tokens:
-            raise BudgetError(
-                f"The shortest valid output takes {least} tokens, and {request.max_tokens} are allowed. "
-                f"Raise `{'max_tokens' if request.max_tokens == self.settings.max_tokens else 'n_ctx'}`."
-            )
+        else:
+            self.check_room(grammar, request.max_tokens)
         generation = yield from self._generate(request, lambda text: text.removeprefix(lead), Text)
         return self._finish(generation, request, shape, sources)
 
@@ -138,6 +155,8 @@ class Writer:
                 return (yield from self.write(prompt + marker, shape, sources, attempt=attempt))
             except Mistake as error:
                 mistake = error
+            if self.deadline.passed:
+                raise OutputError(f"`max_seconds` passed before the model gave a valid output: {mistake}")
         raise OutputError(f"The model's output was still invalid after {retries} retries: {mistake}")
 
     def _correction(self, asked: list[Message], mistake: Mistake) -> list[Message]:
@@ -146,26 +165,38 @@ class Writer:
         return told if self.size(told) <= self.prompt_budget else asked
 
     def _finish(self, generation: Generation, request: Request, shape: Shape, sources: Sequence[Passage]) -> Completion:
-        closings: Iterable[tuple[str, str]] = [(generation.text, "")]
-        if generation.ending != "complete" and request.grammar is not None:
-            closings = (
-                (kept, ending)
-                for kept, ending in request.grammar.closings(generation.text)
-                if not kept or self.count(kept + ending) <= request.max_tokens
-            )
         problems = []
-        for kept, ending in islice(closings, _MAX_CLOSINGS):
+        for kept, ending in self._endings(generation, request):
             text = kept + ending
             try:
                 value = shape.parse(text, sources)
             except Invalid as error:
                 problems.append(str(error))
                 continue
-            fields = confidence.of_fields(text, generation.pieces, len(kept)) if isinstance(shape, JsonShape) else {}
-            whole = fields.pop("", None)
-            sure = confidence.of_text(generation.pieces) if whole is None else whole
-            return Completion(value, text.strip(), sure, fields, generation.ending, self.usage)
+            if isinstance(shape, JsonShape):
+                fields = confidence.of_fields(text, generation.pieces, len(kept))
+            else:
+                fields = {"": 0.0 if ending else confidence.of_text(generation.pieces)}
+            return Completion(value, text.strip(), fields.pop(""), fields, generation.ending, self.usage)
         raise Mistake(problems[0], generation.text)
+
+    def _endings(self, generation: Generation, request: Request) -> Iterator[tuple[str, str]]:
+        """What to keep of the output and what to add to it, so that it is whole and within its budget; best first."""
+        grammar = request.grammar
+        if generation.ending == "complete" or grammar is None:
+            yield generation.text, ""
+            return
+
+        def fits(closing: tuple[str, str]) -> bool:
+            return self.count("".join(closing)) <= request.max_tokens
+
+        closings = []
+        for closing in filter(fits, grammar.closings(generation.text)):
+            closings.append(closing)
+            yield closing
+        for kept, ending in [*closings[:_DETOURED_CLOSINGS], closings[-1]]:
+            if 0 < len(ending) <= _MAX_DETOURED_ENDING:
+                yield from filter(fits, ((kept, other) for other in islice(grammar.detours(kept), _DETOURS)))
 
     def _request(self, prompt: Prompt, grammar: Grammar | None, max_tokens: int | None = None) -> Request:
         size = self.backend.count(prompt)

@@ -36,9 +36,10 @@ class Reply:
     """What the model wrote at one step."""
 
     prose: str
+    began_calls: bool = False
     calls: tuple[ToolCall, ...] = ()
-    unfinished: str | None = None
-    """The name, as far as it was written, in a call whose arguments never ended."""
+    unfinished: str = ""
+    """The name, as far as it was written, in a last call whose arguments never ended."""
 
 
 @dataclass(frozen=True)
@@ -95,15 +96,15 @@ class CallSyntax:
             return Reply(text.removeprefix(self.prose_marker))
         rest = rest.removeprefix(self.opening)
         calls: list[ToolCall] = []
-        while rest.startswith(self.before_name) and rest:
+        while rest and rest.startswith(self.before_name):
             name, _, rest = rest.removeprefix(self.before_name).partition(self.before_arguments)
             try:
                 arguments, end = json.JSONDecoder().raw_decode(rest)
             except (json.JSONDecodeError, RecursionError):
-                return Reply(prose, tuple(calls), unfinished=name.partition('"')[0])
+                return Reply(prose, True, tuple(calls), unfinished=name.partition('"')[0])
             calls.append(ToolCall(name, arguments))
             _, _, rest = rest[end:].partition(self.after_arguments + (self.separator or "\0"))
-        return Reply(prose, tuple(calls), unfinished=None if calls or rest == self.closing != "" else "")
+        return Reply(prose, True, tuple(calls))
 
     def settled_prose(self, text: str) -> str:
         """The start of a reply in progress that is prose, whatever comes next."""
@@ -133,7 +134,7 @@ class CallSyntax:
             return _without(self.marker, may_be_blank=False)
         if self.prose_marker:
             return seq(markers.node(self.prose_marker), lexeme("prose", _NOT_BLANK))
-        return lexeme("prose", seq(chars(charsets.complement(charsets.of(self.marker[0] + " \t\r\n"))), ANY_TEXT))
+        return _not_starting_with(self.marker[0], self.optional_prefix or self.marker)
 
 
 def until(marker: str, markers: Markers) -> Node:
@@ -152,3 +153,9 @@ def _without(marker: str, may_be_blank: bool) -> Node:
 @cache
 def _ending_at(marker: str) -> Node:
     return lexeme("lead-in", restrict([seq(ANY_TEXT, marker)], [seq(ANY_TEXT, marker, repeat(ANY_CHAR, 1))]))
+
+
+@cache
+def _not_starting_with(*starts: str) -> Node:
+    text = seq(chars(charsets.complement(_BLANK)), ANY_TEXT)
+    return lexeme("prose", restrict([text], [seq(choice(*starts), ANY_TEXT)]))

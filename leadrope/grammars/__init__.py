@@ -1,5 +1,6 @@
 """Schemas, patterns and choices as GBNF grammars. Pure: no model, no I/O."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,7 +9,7 @@ from leadrope.grammars.automata import TooIntricate, restrict
 from leadrope.grammars.grammar import Grammar
 from leadrope.grammars.handwritten import parse_gbnf
 from leadrope.grammars.nodes import NEVER, choice, lexeme
-from leadrope.grammars.regex import parse_pattern
+from leadrope.grammars.regex import parse_pattern, python_source
 from leadrope.grammars.schema.compiler import compile_schema
 from leadrope.grammars.schema.document import Document
 
@@ -20,8 +21,9 @@ def from_schema(schema: dict[str, Any] | bool) -> Grammar:
     return satisfiable(compile_schema(Document(schema), name="json", closed=False), "the schema")
 
 
-def from_regex(source: str) -> Grammar:
+def from_regex(source: str | re.Pattern[str]) -> Grammar:
     """The texts that a regular expression matches from end to end."""
+    source = source if isinstance(source, str) else python_source(source)
     pattern = parse_pattern(source, whole=True)
     node, exact = pattern.keep[0], pattern.exact
     if len(pattern.keep) > 1 or pattern.drop:
@@ -35,7 +37,7 @@ def from_regex(source: str) -> Grammar:
 
 def from_choices(choices: Iterable[str]) -> Grammar:
     """Exactly one of the texts."""
-    return satisfiable(Grammar(lexeme("choice", choice(*choices))), "an empty list of choices")
+    return satisfiable(Grammar(lexeme("choice", choice(*map(str, choices)))), "an empty list of choices")
 
 
 def from_gbnf(source: str) -> Grammar:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import reduce
+from itertools import accumulate, takewhile
 from typing import TypeAlias
 
 from leadrope.grammars import charsets
@@ -37,12 +39,12 @@ class Walker:
             self._steps[state, character] = _settle(_consume(state, character))
         return self._steps[state, character]
 
+    def states(self, text: str) -> list[State]:
+        """The state before each character and after the last, as far as the grammar allows the text."""
+        return list(takewhile(bool, accumulate(text, self.step, initial=self.start)))
+
     def accepts(self, text: str) -> bool:
-        state = self.start
-        for character in text:
-            if not (state := self.step(state, character)):
-                return False
-        return None in state
+        return None in reduce(self.step, text, self.start)
 
 
 def expected(state: State) -> Iterator[charsets.Ranges]:

@@ -1,6 +1,6 @@
 """The models that have a short name: `models.txt`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -25,6 +25,8 @@ def catalogue() -> dict[str, Entry]:
     for line in path.read_text(encoding="utf-8").splitlines():
         if line.strip() and not line.startswith("#"):
             name, gigabytes, sources, role, note = (column.strip() for column in line.split("|"))
-            references = tuple(filter(None, map(HubReference.parse, sources.split())))
+            references = tuple(
+                replace(found, is_listed=True) for found in map(HubReference.parse, sources.split()) if found
+            )
             entries[name] = Entry(name, float(gigabytes), references, role, note)
     return entries

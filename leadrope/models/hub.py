@@ -45,8 +45,9 @@ def fetch(reference: HubReference) -> Path:
     with _explained(repository):
         files = huggingface_hub.list_repo_files(repository, revision=reference.revision)
 
+    log.info("Downloading %s", repository)
+
     def download(names: list[str]) -> list[Path]:
-        log.info("Downloading %s", repository)
         with _explained(repository):
             return [Path(huggingface_hub.hf_hub_download(repository, n, revision=reference.revision)) for n in names]
 

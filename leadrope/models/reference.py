@@ -24,6 +24,8 @@ class HubReference:
     file: str | None = None
     quantisation: str | None = None
     revision: str | None = None
+    is_listed: bool = False
+    """From `models.txt`, whose repositories hold one model each: a file quantised alike is the same model."""
 
     @classmethod
     def parse(cls, text: str) -> Self | None:
@@ -35,8 +37,8 @@ class HubReference:
 
     def choose(self, files: list[str]) -> str | None:
         """The GGUF that this refers to among a repository's files: the named one, or one quantised alike."""
-        if self.file in files:
-            return self.file
+        if self.file in files or (self.file and not self.is_listed):
+            return self.file if self.file in files else None
         models = sorted({parts(f)[0] for f in files if f.endswith(".gguf") and "mmproj" not in f.lower()}, key=len)
         wanted = self.quantisation or (None if self.file else DEFAULT_QUANTISATION)
         alike = [file for file in models if wanted and quantisation_of(file) == wanted]

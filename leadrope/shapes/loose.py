@@ -21,6 +21,8 @@ _TYPES = {
 def standardise(schema: Schema) -> Schema:
     """A copy with Python's type names, OpenAPI's `nullable` and `required: true` said the standard way."""
     copy: Schema = as_json(schema)
+    if isinstance(copy.get("required"), bool):  # Said of the whole value, it means nothing.
+        del copy["required"]
     _rewrite(copy)
     return copy
 

@@ -1,5 +1,6 @@
 """Python types to JSON Schema, through pydantic, in the form that a small model reads best."""
 
+import json
 import sys
 import threading
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ from pydantic_core import SchemaError, core_schema
 from leadrope.errors import DefinitionError
 from leadrope.grammars.regex import python_source
 from leadrope.grammars.schema.document import Schema
-from leadrope.grammars.schema.keywords import subschemas
+from leadrope.grammars.schema.keywords import every_schema, subschemas
 
 _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
 _lock = threading.RLock()
@@ -89,14 +90,16 @@ def _tidy(root: Schema) -> Schema:
             if uses[name] == 1 or "enum" in definitions[name]:
                 del schema["$ref"]
                 schema.update(definitions[name] | schema)
-            elif name not in kept:
+                visit(schema)  # The definition may itself be a reference.
+                return
+            if name not in kept:
                 kept[name] = definitions[name]
                 visit(kept[name])
         for keyword in ("title", "discriminator"):
             schema.pop(keyword, None)
         if "oneOf" in schema:  # pydantic writes it only for tagged unions, whose tags keep the options apart.
             schema["anyOf"] = schema.pop("oneOf")
-        if schema.get("default", ...) is None:
+        if "default" in schema and not _is_worth_showing(schema["default"]):
             del schema["default"]
         for keyword in ("description", "default", "properties", "required"):  # The type reads best first.
             if keyword in schema:
@@ -104,18 +107,17 @@ def _tidy(root: Schema) -> Schema:
         for _, child in subschemas(schema):
             visit(child)
 
-    references = [name for schema in (root, *definitions.values()) for name in _references(schema)]
+    references = [s["$ref"].rpartition("/")[2] for s in every_schema(root | {"$defs": definitions}) if "$ref" in s]
     uses = {name: references.count(name) for name in definitions}
     visit(root)
     return root | {"$defs": kept} if kept else root
 
 
-def _references(schema: Any) -> Iterator[str]:
-    if isinstance(schema, dict):
-        if "$ref" in schema:
-            yield schema["$ref"].rpartition("/")[2]
-        for _, child in subschemas(schema):
-            yield from _references(child)
+def _is_worth_showing(default: Any) -> bool:
+    try:
+        return json.dumps(default, allow_nan=False) != "null"
+    except ValueError:  # JSON has no infinity.
+        return False
 
 
 @contextmanager

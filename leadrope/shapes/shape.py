@@ -4,6 +4,7 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from typing import Any, Self
 
 from pydantic import TypeAdapter, ValidationError
@@ -12,7 +13,6 @@ from leadrope import grammars
 from leadrope.errors import DefinitionError
 from leadrope.grammars import Grammar
 from leadrope.grammars.quotes import spans
-from leadrope.grammars.regex import python_source
 from leadrope.grammars.schema.compiler import compile_schema
 from leadrope.grammars.schema.document import Document, Schema
 from leadrope.messages import Passage
@@ -29,6 +29,9 @@ class Shape(ABC):
     instruction: str
     """What to tell the model about the form of its answer."""
 
+    outline: Grammar | None
+    """The grammar with any string in place of each quote."""
+
     @abstractmethod
     def grammar(self, sources: Sequence[Passage]) -> Grammar | None:
         """The texts allowed, given what can be quoted; None if any text is."""
@@ -41,11 +44,11 @@ class Shape(ABC):
 class TextShape(Shape):
     def __init__(self, grammar: Grammar | None, instruction: str, convert: Callable[[str], Any] = str) -> None:
         self.instruction = instruction
-        self._grammar = grammar
+        self.outline = grammar
         self._convert = convert
 
     def grammar(self, sources: Sequence[Passage]) -> Grammar | None:
-        return self._grammar
+        return self.outline
 
     def parse(self, text: str, sources: Sequence[Passage]) -> Any:
         return self._convert(text)
@@ -56,22 +59,17 @@ class JsonShape(Shape):
         self.schema = schema
         self._name = name
         self._adapter = adapter
+        self._has_decimals = adapter is not None and "'type': 'decimal'" in repr(adapter.core_schema)
         self._document = Document(schema)
-        self._grammar = grammars.satisfiable(compile_schema(self._document, name=name, closed=True), "the schema")
+        self.instruction = f"Answer with JSON that follows this schema:\n{json.dumps(schema, ensure_ascii=False)}"
+        self.outline: Grammar = grammars.satisfiable(
+            compile_schema(self._document, name=name, closed=True), "the schema"
+        )
 
     @classmethod
     def of_type(cls, annotation: Any, name: str) -> Self:
         adapter, schema = describe(annotation)
         return cls(schema, name, adapter)
-
-    @property
-    def instruction(self) -> str:  # type: ignore[override]
-        return f"Answer with JSON that follows this schema:\n{json.dumps(self.schema, ensure_ascii=False)}"
-
-    @property
-    def outline(self) -> Grammar:
-        """The grammar with any string in place of each quote."""
-        return self._grammar
 
     def narrowed(self, limits: dict[str, Schema]) -> "JsonShape":
         """The objects whose properties also satisfy these schemas. Raises `DefinitionError` if there are none."""
@@ -82,7 +80,7 @@ class JsonShape(Shape):
 
     def grammar(self, sources: Sequence[Passage]) -> Grammar:
         if not self._document.has_quotes:
-            return self._grammar
+            return self.outline
         quotes = spans(passage.text for passage in sources)
         return compile_schema(self._document, name=self._name, closed=True, quotes=quotes)
 
@@ -96,11 +94,18 @@ class JsonShape(Shape):
             raise Invalid(problem)
         if self._adapter is None:
             return data
+        if self._has_decimals:
+            text = json.dumps(json.loads(text, parse_float=_keeping_digits))
         try:
             return self._adapter.validate_json(text, context={"sources": sources})
         except ValidationError as error:
             problems = (": ".join(filter(None, (".".join(map(str, e["loc"])), e["msg"]))) for e in error.errors())
             raise Invalid("; ".join(problems)) from None
+
+
+def _keeping_digits(number: str) -> float | str:
+    """pydantic reads a JSON number through a float, but a string exactly."""
+    return float(number) if Decimal(repr(float(number))) == Decimal(number) else number
 
 
 PROSE = TextShape(None, "", str.strip)
@@ -109,7 +114,7 @@ PROSE = TextShape(None, "", str.strip)
 def shape_of(output: Any) -> Shape:
     """The shape that an `output=` argument asks for."""
     try:
-        if output is str:
+        if output is str or output is None:
             return PROSE
         if isinstance(output, Shape):
             return output
@@ -137,10 +142,12 @@ def _pattern(pattern: re.Pattern[str]) -> Shape:
         return text
 
     instruction = f"Answer with nothing but text that matches this regular expression: {pattern.pattern}"
-    return TextShape(grammars.from_regex(python_source(pattern)), instruction, check)
+    return TextShape(grammars.from_regex(pattern), instruction, check)
 
 
 def _choices(choices: Sequence[Any]) -> Shape:
+    if any(isinstance(choice, type) for choice in choices):
+        raise DefinitionError("a list holds the values to choose from. For a list of a type, write `list[Type]`.")
     by_text = {str(choice): choice for choice in choices}
     instruction = f"Answer with exactly one of these: {', '.join(by_text)}"
     return TextShape(grammars.from_choices(by_text), instruction, by_text.__getitem__)

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-import math
+import re
 import sys
 import typing
 from collections.abc import Callable
@@ -18,6 +18,8 @@ from typing_extensions import TypedDict
 from leadrope.errors import DefinitionError
 from leadrope.messages import Context
 from leadrope.shapes.python_types import describe
+
+_CONTEXT = (Context, Context | None)
 
 
 @dataclass(frozen=True)
@@ -52,17 +54,27 @@ def read_signature(function: Callable[..., Any]) -> Signature:
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD) or parameter.name in bound:
             continue
         annotation = _annotation(parameter, documented)
-        if annotation is Context:
+        if annotation in _CONTEXT:
             context_parameter = parameter.name
         else:
             fields[parameter.name] = _field(parameter, annotation, explanations.get(parameter.name))
     return Signature(
         name_of(function),
-        " ".join(f"{docstring.short_description or ''} {docstring.long_description or ''}".split()),
+        _description(text or "", docstring),
         TypedDict("Arguments", fields),  # type: ignore[operator]
         context_parameter,
         {p.name: p.default for p in parameters if p.kind is p.POSITIONAL_ONLY},
     )
+
+
+def _description(text: str, docstring: docstring_parser.Docstring) -> str:
+    """The docstring less its sections. The parser drops plain paragraphs that follow one, so they are added back."""
+    opening = f"{docstring.short_description or ''} {docstring.long_description or ''}"
+    parsed = " ".join([*opening.split(), *(word for m in docstring.meta for word in (m.description or "").split())])
+    paragraphs = (
+        " ".join(part.split()) for part in text.split("\n\n")[1:] if not re.match(r"[\s:@]|.*(:\n|\n-+\n)", part)
+    )
+    return " ".join([*opening.split(), *(paragraph for paragraph in paragraphs if paragraph not in parsed)])
 
 
 def _annotation(parameter: inspect.Parameter, function: Any) -> Any:
@@ -75,7 +87,7 @@ def _annotation(parameter: inspect.Parameter, function: Any) -> Any:
     namespace = getattr(inspect.unwrap(function), "__globals__", getattr(module, "__dict__", {}))
     try:
         annotation = typing.get_type_hints(holder, namespace, include_extras=True)[name]
-        if annotation is not Context:
+        if annotation not in _CONTEXT:
             describe(annotation)
     except NameError as error:
         raise DefinitionError(f"parameter `{name}`: {error}. Define the type at the top of its module.") from None
@@ -85,7 +97,8 @@ def _annotation(parameter: inspect.Parameter, function: Any) -> Any:
 
 
 def _field(parameter: inspect.Parameter, annotation: Any, explanation: str | None) -> Any:
-    if explanation:
+    notes = [note for note in getattr(annotation, "__metadata__", ()) if isinstance(note, str)]
+    if explanation := explanation or " ".join(notes):
         annotation = Annotated[annotation, Field(description=" ".join(explanation.split()))]
     default = parameter.default
     if isinstance(default, FieldInfo):
@@ -93,9 +106,5 @@ def _field(parameter: inspect.Parameter, annotation: Any, explanation: str | Non
     if default is parameter.empty:
         return annotation
     # Shown to the model, but never filled in: the function's own default object is the one that applies.
-    shown = (
-        {"default": default}
-        if type(default) in (str, int, float, bool) and default not in (math.inf, -math.inf)
-        else None
-    )
+    shown = {"default": default} if type(default) in (str, int, float, bool) else None
     return NotRequired[Annotated[annotation, Field(json_schema_extra=shown)]]

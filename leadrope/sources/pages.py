@@ -22,7 +22,7 @@ def read_page(url: str, allowed_hosts: Collection[str] = (), seconds: float = MA
     try:
         kind, encoding, body = _fetch(url, allowed_hosts, seconds)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise SourceError(f"Cannot fetch {url}: {error or type(error).__name__}.") from None
+        raise SourceError(f"Cannot fetch {url}: {str(error) or type(error).__name__}.") from None
     if kind in ("text/plain", "text/markdown"):
         text: str | None = body.decode(encoding, errors="replace")
     else:

@@ -35,6 +35,6 @@ class Documents:
 
     def search_documents(self, query: Query, context: Context) -> list[Passage]:
         """Search the user's documents for the answer to a question."""
-        # A small model's query often loses the words that matter, so its first search also has the question's.
-        first = not any(step.tool == "search_documents" for step in context.steps)
+        # A small model's query often loses the words that matter, so a task's first search also has the question's.
+        first = not any(step.tool == "search_documents" for step in context.steps_of_task)
         return self._index.search(f"{query} {context.task}" if first else query, self._characters)

@@ -1,5 +1,8 @@
 """Which tokens may come next: by llguidance, by llama.cpp's own matcher, or with no grammar at all."""
 
+import re
+from itertools import zip_longest
+
 import numpy as np
 from llguidance import LLMatcher, LLParserLimits
 from numpy.typing import NDArray
@@ -21,6 +24,14 @@ LIMITS = LLParserLimits(
     max_lexer_states=1_000_000,
     verbose_errors=False,
 )
+
+
+# Left to itself, llguidance also dictates how forced text is cut into tokens. See `GuidanceMatcher.forced`.
+_ANY_TOKENISATION = '%llguidance {"no_forcing": true}\n'
+_SPECIAL = re.compile(rb"\xff\[(\d+)\]")
+_WHOLE_CHARACTERS = re.compile("[^\udc80-\udcff]*")
+# What tokenisers take as a unit, and merge within: letters, digits, punctuation or blanks, after at most a space.
+_UNIT = re.compile(r" ?[^\W\d_]+| ?\d+| ?(?:[^\w\s]|_)+\n*|\s+")
 
 
 class Matcher:
@@ -48,30 +59,59 @@ class Matcher:
 
 class GuidanceMatcher(Matcher):
     def __init__(self, vocabulary: Vocabulary, grammar: Grammar) -> None:
-        self._size = len(vocabulary.pieces)
-        self._matcher = LLMatcher(vocabulary.for_llguidance, grammar.lark, log_level=0, limits=LIMITS)
+        self._vocabulary = vocabulary
+        self._matcher = LLMatcher(
+            vocabulary.for_llguidance, _ANY_TOKENISATION + grammar.lark, log_level=0, limits=LIMITS
+        )
         self._check()
 
     def mask(self) -> Mask:
         bits = np.frombuffer(self._matcher.compute_bitmask(), np.uint8)
         self._check()
-        return np.unpackbits(bits, count=self._size, bitorder="little").view(np.bool_)
+        return np.unpackbits(bits, count=len(self._vocabulary.pieces), bitorder="little").view(np.bool_)
 
     def accept(self, token: int) -> None:
         self._matcher.consume_token(token)
         self._check()
 
     def forced(self) -> list[int]:
-        forced: list[int] = []
-        while not self.complete and (tokens := self._matcher.compute_ff_tokens()):
-            self._matcher.consume_tokens(tokens)
-            forced += tokens
+        """The last unit of forced text is left to the model, since its tokens depend on what follows.
+
+        SmolLM2 writes `"}}` as `"` `}}` before `]`, but as `"}` `},` before another call. Forcing the `"` would
+        decide for it that there is no other call.
+        """
+        if self.complete or not (forced := self._matcher.compute_ff_bytes()):
+            return []
+        tokens, text = self._spell(forced)
+        self._matcher.consume_tokens(tokens)
         self._check()
-        return forced
+        if self.complete or not text:
+            return tokens
+
+        unit = len(_UNIT.findall(text)[-1].encode())
+        lengths = self._vocabulary.lengths
+        held = next(count for count in range(1, len(tokens) + 1) if lengths[tokens[-count:]].sum() >= unit)
+        self._matcher.rollback(held)
+        if held == 1 and lengths[self.mask()].max() == lengths[tokens[-1]]:  # No token reaches past it.
+            self.accept(tokens[-1])
+            return tokens
+        return tokens[:-held]
 
     @property
     def complete(self) -> bool:
         return self._matcher.is_stopped()
+
+    def _spell(self, forced: bytes) -> tuple[list[int], str]:
+        """The tokens of forced bytes, as far as those are whole characters, and the text after the last special one."""
+        tokens: list[int] = []
+        parts = _SPECIAL.split(forced)
+        for part, special in zip_longest(parts[::2], parts[1::2]):
+            text = _WHOLE_CHARACTERS.findall(part.decode(errors="surrogateescape"))[0]
+            tokens += self._vocabulary.encode_text(text)
+            if special is None or text.encode() != part:
+                break
+            tokens.append(int(special))
+        return tokens, text
 
     def _check(self) -> None:
         if self._matcher.is_error():  # llguidance never raises.

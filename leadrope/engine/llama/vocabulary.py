@@ -18,6 +18,7 @@ class Vocabulary:
         self._weights = weights
         self._tokens = tokens = weights.tokens()
         self.pieces = [token.piece for token in tokens]
+        self.lengths = np.array([len(piece) for piece in self.pieces])
         self.end_tokens = frozenset(index for index, token in enumerate(tokens) if token.ends_output)
         special = [index for index, token in enumerate(tokens) if _is_special(token)]
 

@@ -16,7 +16,7 @@ from referencing.jsonschema import specification_with
 from leadrope.errors import DefinitionError
 from leadrope.grammars.regex import parse_pattern
 from leadrope.grammars.schema.formats import FORMATS, QUOTE
-from leadrope.grammars.schema.keywords import check_keyword, subschemas
+from leadrope.grammars.schema.keywords import check_keyword, every_schema, subschemas
 from leadrope.grammars.walker import Walker
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ _COMPANIONS = ("then", "else", "minContains", "maxContains")
 
 def as_json(schema: Any) -> Any:
     """A copy of plain JSON data, which shares nothing with the original or within itself."""
-    _mappings(schema)
+    _check_size(schema)
     try:
         return json.loads(json.dumps(schema, allow_nan=False, ensure_ascii=False).encode())
     except (TypeError, ValueError) as error:
@@ -129,11 +129,11 @@ def as_json(schema: Any) -> Any:
 def _draft(schema: Schema | bool) -> Any:
     """The declared draft, else the newest one in which the schema's spellings have a meaning."""
     default: Any = jsonschema.Draft202012Validator
-    for mapping in _mappings(schema):
+    for mapping in every_schema(schema):
         if any(isinstance(mapping.get(bound), bool) for bound in ("exclusiveMinimum", "exclusiveMaximum")):
             default = jsonschema.Draft4Validator
             break
-        if isinstance(mapping.get("items"), list) or ("dependencies" in mapping and "properties" in mapping):
+        if isinstance(mapping.get("items"), list) or "dependencies" in mapping:
             default = jsonschema.Draft7Validator
     if not isinstance(schema, dict) or not isinstance(schema.get("$schema"), str):
         return default
@@ -143,21 +143,20 @@ def _draft(schema: Schema | bool) -> Any:
     return draft
 
 
-def _mappings(schema: Any) -> list[Schema]:
-    """Every object in the schema. Refuses one past the limits, before anything recurses into it."""
-    mappings, level, count = [], [schema], 0
+def _check_size(schema: Any) -> None:
+    """Refuse a schema past the limits, before anything recurses into it."""
+    level, count = [schema], 0
     for _ in range(MAX_DEPTH):
         below: list[Any] = []
         for value in level:
             if isinstance(value, dict):
-                mappings.append(value)
                 below += value.values()
             elif isinstance(value, list | tuple):
                 below += value
             if count + len(below) > MAX_VALUES:
                 raise DefinitionError(f"The schema holds over {MAX_VALUES:,} values. Split it up.")
         if not below:
-            return mappings
+            return
         level, count = below, count + len(below)
     raise DefinitionError(f"The schema is nested over {MAX_DEPTH} deep. Name its inner parts in `$defs`.")
 

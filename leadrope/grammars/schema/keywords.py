@@ -37,6 +37,13 @@ def subschemas(schema: dict[str, Any]) -> Iterator[tuple[str, Any]]:
                     yield f"{keyword}/{name}", child
 
 
+def every_schema(schema: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(schema, dict):
+        yield schema
+        for _, child in subschemas(schema):
+            yield from every_schema(child)
+
+
 def check_keyword(keyword: str, value: Any, place: str) -> None:
     try:
         if keyword in ("$dynamicRef", "$recursiveRef"):

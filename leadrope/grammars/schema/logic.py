@@ -137,7 +137,7 @@ class Logic:
 
     def _without(self, schema: Schema, keyword: str, cases: list[Parts], removed: Schemas) -> list[Parts]:
         """The cases less the values of `removed`, as far as that can be said."""
-        for source, rival in ((source, parts) for source in removed for parts in self._cases_of(source)):
+        for source, rival in [(each, parts) for each in removed for parts in self._cases_of(each)]:
             apart = [self._disjoint(parts, rival) for parts in cases]
             if all(apart):
                 continue

@@ -76,7 +76,7 @@ def _matching(case: Case, keep: Sequence[Node], drop: Sequence[Node], least: int
             case.leave("pattern")
             return first
         case.leave("maxLength")
-        return _matching(case, keep, drop, least if least > 1 else 0, None) if least <= most else NEVER
+        return _matching(case, keep, drop, least, None) if least <= most else NEVER
 
 
 def number(case: Case, whole: bool) -> Node:

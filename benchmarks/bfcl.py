@@ -1,0 +1,103 @@
+"""Tool calls on BFCL: `Agent.propose`, beside the same model with its card's prompt and no grammar."""
+
+import argparse
+import json
+import re
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import leadrope
+from bfcl_scoring import CATEGORIES, Case, is_right, question, read_cases
+from leadrope import Agent, Message, Model, Tool, ToolCall, Usage
+from leadrope.engine.backend import Request
+from leadrope.shapes import Invalid
+
+MAX_TOKENS = 512
+
+
+class Meter:
+    """A backend that notes what each constrained generation cost."""
+
+    def __init__(self, backend: Any) -> None:
+        self._backend = backend
+        self.usage = Usage()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._backend, name)
+
+    def stream(self, request: Request) -> Any:
+        generation = yield from self._backend.stream(request)
+        self.usage += generation.usage
+        return generation
+
+
+def unconstrained(model: Model, tools: list[Tool], case: Case) -> list[ToolCall] | None:
+    """As on SmolLM2's model card: the first `<tool_call>` block, read as JSON. None if that fails."""
+    prompt = model.formatter.render([Message("user", question(case))], [tool.definition for tool in tools])
+    text = model.backend.generate(Request(prompt, MAX_TOKENS)).text
+    if not (block := re.search("<tool_call>(.*?)</tool_call>", text, re.DOTALL)):
+        return []
+    try:
+        return [ToolCall(call["name"], dict(call["arguments"])) for call in json.loads(block[1])]
+    except (ValueError, KeyError, TypeError):
+        return None
+
+
+def is_well_formed(calls: list[ToolCall] | None, tools: list[Tool]) -> bool:
+    shapes = {tool.name: tool.shape for tool in tools}
+    try:
+        for call in calls or ():
+            shapes[call.name].parse(json.dumps(call.arguments), [])
+    except (KeyError, Invalid):
+        return False
+    return calls is not None
+
+
+def attempt(model: Model, case: Case) -> dict[str, Any]:
+    tools = [Tool.from_schema(function) for function in case["function"]]
+    meter = Meter(model.backend)
+    ours = Agent(Model(meter), tools, max_tokens=MAX_TOKENS).propose(question(case))
+    row: dict[str, Any] = {"id": case["id"], "usage": meter.usage if ours else Usage()}
+    for name, calls in (("leadrope", ours), ("card", unconstrained(model, tools, case))):
+        row[name] = {
+            "right": is_right(calls or [], case),
+            "malformed": not is_well_formed(calls, tools),
+            "calls": calls,
+        }
+    return row
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds bfcl/")
+    parser.add_argument("--model", default="smollm2")
+    parser.add_argument("--limit", type=int, help="cases from each category")
+    arguments = parser.parse_args()
+    cases = [(kind, case) for kind in CATEGORIES for case in read_cases(arguments.data, kind)[: arguments.limit]]
+
+    tally: dict[str, Counter[str]] = {"leadrope": Counter(), "card": Counter()}
+    usage = Usage()
+    with leadrope.load(arguments.model, n_ctx=6144) as model, ThreadPoolExecutor(model.backend.parallel) as pool:
+        rows = pool.map(lambda case: attempt(model, case), [case for _, case in cases])
+        for (kind, _), row in zip(cases, rows, strict=True):
+            print(json.dumps(row, default=asdict), flush=True)
+            usage += row["usage"]
+            for name, counts in tally.items():
+                counts.update(
+                    {kind: row[name]["right"], "all": row[name]["right"], "malformed": row[name]["malformed"]}
+                )
+
+    for name, counts in tally.items():
+        print(
+            f"{name}:",
+            ", ".join(f"{key} {counts[key]}" for key in (*CATEGORIES, "all", "malformed")),
+            f"of {len(cases)}",
+        )
+    print(f"calls: {usage.output_tokens / usage.forward_passes:.2f} output tokens for each forward pass")
+
+
+if __name__ == "__main__":
+    main()
