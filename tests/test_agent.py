@@ -2,17 +2,18 @@
 
 import asyncio
 import datetime
+import math
 import sqlite3
 import sys
 import threading
 from contextlib import closing
-from dataclasses import replace
 
 import pytest
 from pydantic import BaseModel, field_validator
 
 import leadrope
-from leadrope import Agent, Message, Model, Passage, Quote, Tool, ToolCall, events
+from leadrope import Agent, Message, Passage, Quote, Tool, ToolCall, events
+from leadrope.engine.output import Output
 from leadrope.errors import BudgetError, OutputError, UsageError
 from leadrope.formatters import FAMILIES
 from leadrope.testing import ScriptedModel
@@ -199,14 +200,13 @@ def test_an_impossible_budget_is_refused_before_any_tool_runs():
         Agent(ScriptedModel(), [temperature], max_tokens=5).run("Oslo?", output=Report)
 
 
-def test_a_call_that_the_model_is_unsure_of_counts_as_no_tool(small):
-    examples = [Message("user", "Cusco?"), Message("assistant", calls=(CUSCO,))] * 3
-
-    def calls(threshold):
-        family = replace(small.formatter.family, min_call_probability=threshold)
-        return Agent(Model(small.backend, family), [temperature], examples=examples, max_tokens=60).propose("Oslo?")
-
-    assert calls(0.0) and not calls(1.0)
+@pytest.mark.parametrize(
+    ("to_call", "to_name_city", "is_kept"), [(0.4, 1, False), (0.7, 0.3, False), (0.7, 0.9, True), (0.99, 0.3, True)]
+)
+def test_smollm2s_reluctant_or_guessed_call_counts_as_no_tool(monkeypatch, to_call, to_name_city, is_kept):
+    add, odds = Output.add, {b"<": to_call, b"Oslo": to_name_city}
+    monkeypatch.setattr(Output, "add", lambda self, token, _: add(self, token, math.log(odds.get(token, 1))))
+    assert bool(Agent(ScriptedModel(OSLO, formatter="smollm2"), [temperature]).propose("Hm?")) == is_kept
 
 
 def test_a_call_that_is_cut_short_is_not_run_and_the_model_is_told():

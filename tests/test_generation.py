@@ -216,4 +216,4 @@ def test_a_value_that_the_model_never_wrote_has_no_confidence(noise):
 
 def test_a_model_that_only_opens_lists(smol_tokenizer, tmp_path):
     with leadrope.load(write_model(tmp_path / "deep.gguf", smol_tokenizer, favours=["["])) as model:
-        assert model.complete("Go", output=list, max_tokens=1500).cut_short
+        assert model.complete("Go", output=list, max_tokens=500, retries=0).cut_short

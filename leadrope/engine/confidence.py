@@ -9,6 +9,9 @@ from itertools import accumulate
 
 from leadrope.engine.backend import Piece
 
+# Chosen on SmolLM2; see docs/benchmarks.md.
+_SURE_OF_CALL, _SURE_OF_WORD, _FIRST_WORDS = 0.9, 0.6, 4
+
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[\[\]{},:]|[^\[\]{},:\s]+')
 
 
@@ -24,17 +27,43 @@ def of_fields(text: str, pieces: Sequence[Piece], written: int) -> dict[str, flo
     A list or object is as sure as its least sure member. The model wrote only the first `written`
     characters: a value that was finished for it has confidence 0.
     """
-    ends = list(accumulate(len(piece.text) for piece in pieces))
     fields: dict[str, float] = {}
-    for path, start, end in _leaves(text):
-        # The opening quote is left out: its token says more about layout than about the value.
-        start += text[start] == '"'
-        own = pieces[bisect_right(ends, start) : bisect_left(ends, end) + 1]
+    for path, end, own in _values(text, pieces):
         confidence = of_text(own) if end <= written else 0.0
         for length in range(len(path) + 1):
             name = ".".join(path[:length])
             fields[name] = min(confidence, fields.get(name, 1.0))
     return fields
+
+
+def is_reluctant(pieces: Sequence[Piece]) -> bool:
+    """Whether the reply's first token, which begins a call, was less likely than all others together."""
+    return of_text(pieces[:1]) < 0.5
+
+
+def is_guess(text: str, pieces: Sequence[Piece]) -> bool:
+    """Whether the model both hesitated to begin these calls, and had to guess an argument.
+
+    Hesitation alone is common with short questions. A guess shows in a value's first few words; later doubt is
+    only about wording.
+    """
+    words = (
+        [piece for piece in own if any(map(str.isalnum, piece.text))]
+        for path, _, own in _values(text, pieces)
+        if "arguments" in path
+    )
+    return of_text(pieces[:1]) < _SURE_OF_CALL and any(
+        of_text([piece]) < _SURE_OF_WORD for value in words for piece in value[:_FIRST_WORDS]
+    )
+
+
+def _values(text: str, pieces: Sequence[Piece]) -> Iterator[tuple[list[str], int, Sequence[Piece]]]:
+    """The path, end and pieces of each leaf."""
+    ends = list(accumulate(len(piece.text) for piece in pieces))
+    for path, start, end in _leaves(text):
+        # The opening quote is left out: its token says more about layout than about the value.
+        start += text[start] == '"'
+        yield path, end, pieces[bisect_right(ends, start) : bisect_left(ends, end) + 1]
 
 
 def _leaves(text: str) -> Iterator[tuple[list[str], int, int]]:

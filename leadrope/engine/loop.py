@@ -108,6 +108,9 @@ class Loop:
         if reply.unfinished == WRITE_MESSAGE:
             return (yield from self._finish_message_call(prompt + markers.split(syntax.message_head), offer))
         cut_off = generation.ending != "complete" and (reply.began_calls or not in_prose)
+        doubtful = self._family.overcalls and wanted == "start" and not cut_off
+        if reply.calls and doubtful and confidence.is_guess(generation.text, generation.pieces):
+            return Answer()
         if reply.calls or cut_off:
             return Calls(
                 reply.prose, self._toolbox.fresh(reply.calls, self._steps), reply.unfinished if cut_off else None

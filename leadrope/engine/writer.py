@@ -97,8 +97,9 @@ class Writer:
         family, request = self.formatter.family, self._request(prompt, grammar)
 
         def declines(text: str, pieces: Sequence[Piece]) -> bool:
-            hesitates = confidence.of_text(pieces[:1]) < family.min_call_probability
-            return hesitates or bool(family.calls.settled_prose(text).strip())
+            return (family.overcalls and confidence.is_reluctant(pieces)) or bool(
+                family.calls.settled_prose(text).strip()
+            )
 
         def stops(text: str, _: Sequence[Piece]) -> bool:  # Stop strings are for prose, not for arguments.
             return any(stop in family.calls.settled_prose(text) for stop in self.settings.stop)

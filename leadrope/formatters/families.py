@@ -43,8 +43,8 @@ class Family:
     """Whether earlier calls reach the template as the model wrote them, or as `tool_calls`."""
     reads_results: bool = True
     """False if the model cannot answer from a tool transcript. It then answers from a tool-free prompt."""
-    min_call_probability: float = 0.0
-    """For a family that does not read results: a call that it is less sure of beginning counts as "no tool"."""
+    overcalls: bool = False
+    """Whether it calls tools that do not fit, so that its doubts are worth heeding. Only without `reads_results`."""
     thinking: Thinking | None = None
     """Set if the model always thinks. Otherwise that is read from the template."""
 
@@ -90,7 +90,7 @@ SMOLLM2 = Family(
         "]</tool_call>"
     ),
     reads_results=False,
-    min_call_probability=0.85,  # It calls a tool that does not fit with less conviction than one that does.
+    overcalls=True,
 )
 LLAMA_3 = Family(
     "llama-3",

@@ -92,7 +92,7 @@ class GuidanceMatcher(Matcher):
         lengths = self._vocabulary.lengths
         held = next(count for count in range(1, len(tokens) + 1) if lengths[tokens[-count:]].sum() >= unit)
         self._matcher.rollback(held)
-        if held == 1 and lengths[self.mask()].max() == lengths[tokens[-1]]:  # No token reaches past it.
+        if unit == 1 and lengths[self.mask()].max() == 1:  # Such as the dash in a date, which has no other form.
             self.accept(tokens[-1])
             return tokens
         return tokens[:-held]
