@@ -281,6 +281,12 @@ def test_no_answer_before_a_search():
     assert "temperature" not in model.backend.requests[2].grammar.gbnf
 
 
+def test_a_family_that_cannot_read_results_reads_a_search_only_once():
+    model = ScriptedModel(call("search", query="key"), "Under the mat.", formatter="smollm2")
+    assert Agent(model, [SEARCH]).run("Where is the key?").answer == "Under the mat."
+    assert ["under the mat" in prompt for prompt in model.prompts] == [False, True]
+
+
 def test_sources_that_find_nothing_give_no_answer():
     run = Agent(ScriptedModel(call("search", query="lock"), "I invent."), [SEARCH]).run("Where?")
     assert (run.answer, run.stop_reason, run.steps[-1].tool) == (None, "not_found", "write_message_to_user")

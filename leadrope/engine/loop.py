@@ -93,7 +93,9 @@ class Loop:
         return [] if isinstance(decision, Answer) else decision.calls
 
     def _decide(self, offer: Offer) -> Generator[Event, None, Calls | Answer]:
-        if not offer.grammars:
+        # A family that cannot read results cannot improve its search either, so it is not shown them twice.
+        searched = {step.tool for step in self._toolbox.searches(offer.context) if step.passages}
+        if not offer.grammars or (not self._family.reads_results and offer.grammars.keys() <= searched):
             return Answer()
         writer, syntax, markers = self._writer, self._family.calls, self._writer.formatter.markers
         yield from self._fit(lambda messages: writer.size([*self._preamble, *messages], self._definitions))

@@ -25,7 +25,7 @@ def without_tools(messages: Sequence[Message], sources: frozenset[str]) -> list[
 
 
 def _ask(findings: str, task: str) -> str:
-    return f"{findings}\n\nUsing the information above, answer this: {task}"
+    return f"{findings}\n\nUsing the information above, answer in one short sentence unless asked for more.\nQuestion: {task}"
 
 
 def show_call(call: ToolCall) -> str:
