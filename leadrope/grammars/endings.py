@@ -14,6 +14,7 @@ from leadrope.grammars.nodes import (
     Span,
     Special,
     Text,
+    children,
     reachable,
 )
 from leadrope.grammars.walker import Stack, State
@@ -25,16 +26,17 @@ class Endings:
     def __init__(self, root: Node) -> None:
         self._shortest: dict[Node, str] = {}
         self._from_state: dict[Automaton, dict[int, str]] = {}
-        nodes = list(reachable(root))
-        improved = True
-        while improved:  # A rule that refers to itself needs another round.
-            improved = False
-            for node in nodes:
-                text = self._rest_of(node, 0)
-                if text is not None and (node not in self._shortest or len(text) < len(self._shortest[node])):
-                    self._shortest[node] = text
-                    improved = True
-        for node in nodes:
+        settled: set[Node] = set()
+        cyclic: list[Node] = []
+        for node in reachable(root):
+            self._improve(node)
+            if settled.issuperset(children(node)):
+                settled.add(node)
+            else:
+                cyclic.append(node)
+        while sum(map(self._improve, cyclic)):  # What depends on itself takes several rounds.
+            pass
+        for node in (*cyclic, *settled):
             if isinstance(node, Rule) and node not in self._shortest:
                 raise DefinitionError(
                     f"`{node.name}` has no finite value: it always contains itself. Make the recursive part optional."
@@ -46,6 +48,13 @@ class Endings:
     def finish(self, state: State) -> str:
         """The shortest text that leads from a walker's state to the end."""
         return min(map(self._finish, state), key=lambda text: (len(text), text))
+
+    def _improve(self, node: Node) -> bool:
+        text, known = self._rest_of(node, 0), self._shortest.get(node)
+        if text is None or (known is not None and len(known) <= len(text)):
+            return False
+        self._shortest[node] = text
+        return True
 
     def _finish(self, stack: Stack) -> str:
         text = ""

@@ -164,15 +164,16 @@ def children(node: Node) -> tuple[Node, ...]:
 
 def reachable(root: Node) -> Iterator[Node]:
     """Every node under `root` once, children before their parents except across a cycle."""
-    seen = {root}
-    path = [(root, iter(children(root)))]
-    while path:
-        child = next((child for child in path[-1][1] if child not in seen), None)
-        if child is None:
-            yield path.pop()[0]
-        else:
-            seen.add(child)
-            path.append((child, iter(children(child))))
+    seen: set[Node] = set()
+    pending = [(root, False)]
+    while pending:
+        node, is_done = pending.pop()
+        if is_done:
+            yield node
+        elif node not in seen:
+            seen.add(node)
+            pending.append((node, True))
+            pending += [(child, False) for child in children(node)]
 
 
 def _node(part: Node | str) -> Node:
