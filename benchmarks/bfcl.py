@@ -4,7 +4,6 @@ import argparse
 import json
 import re
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -80,9 +79,9 @@ def main() -> None:
 
     tally: dict[str, Counter[str]] = {"leadrope": Counter(), "card": Counter()}
     usage = Usage()
-    with leadrope.load(arguments.model, n_ctx=6144) as model, ThreadPoolExecutor(model.backend.parallel) as pool:
-        rows = pool.map(lambda case: attempt(model, case), [case for _, case in cases])
-        for (kind, _), row in zip(cases, rows, strict=True):
+    with leadrope.load(arguments.model, parallel=1) as model:
+        for kind, case in cases:
+            row = attempt(model, case)
             print(json.dumps(row, default=asdict), flush=True)
             usage += row["usage"]
             for name, counts in tally.items():

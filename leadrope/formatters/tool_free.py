@@ -25,7 +25,9 @@ def without_tools(messages: Sequence[Message], sources: frozenset[str]) -> list[
 
 
 def _ask(findings: str, task: str) -> str:
-    return f"{findings}\n\nUsing the information above, answer in one short sentence unless asked for more.\nQuestion: {task}"
+    # Left to itself, a small model goes on past the answer, and that is where it starts to invent.
+    request = "Using the information above, answer in one short sentence unless asked for more."
+    return f"{findings}\n\n{request}\nQuestion: {task}"
 
 
 def show_call(call: ToolCall) -> str:
