@@ -20,6 +20,7 @@ for command in (ask.ask, about.grammar, about.models, about.pull, about.doctor):
 
 
 def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     log = logging.getLogger("leadrope")
     log.setLevel(logging.INFO)
     log.addHandler(NoticeHandler())

@@ -20,6 +20,7 @@ from leadrope.grammars import Grammar
 from leadrope.models import on_disk, resolve, store
 from leadrope.models.catalogue import catalogue
 from leadrope.shapes import JsonShape
+from leadrope.shapes.loose import standardise
 from leadrope.tool import Tool, gather
 
 _BARE_CALL = CallSyntax("{", before_name='"name": "', separator=None)
@@ -38,7 +39,7 @@ def grammar(
 def _grammar_of(thing: Any) -> Grammar:
     is_definition = isinstance(thing, dict) and (isinstance(thing.get("name"), str) or "function" in thing)
     if isinstance(thing, dict | bool) and not is_definition:
-        return grammars.from_schema(thing)
+        return grammars.from_schema(standardise(thing) if isinstance(thing, dict) else thing)
     if not (is_definition or isinstance(thing, list | Tool) or inspect.isroutine(thing)):
         return JsonShape.of_type(thing, getattr(thing, "__name__", "value")).outline
     outlines = {tool.name: tool.shape.outline for tool in gather(thing if isinstance(thing, list) else [thing])}

@@ -14,9 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm.auto import tqdm
 
-from leadrope.engine.llama import machine, native
+from leadrope.engine.llama import native
 from leadrope.errors import ModelError
 from leadrope.models import tokenizer
+from leadrope.models.quantise import quantise
 
 log = logging.getLogger("leadrope")
 
@@ -77,7 +78,7 @@ def convert(folder: Path, target: Path, quantisation: str) -> None:
     finally:
         writer.close()
     log.warning("Quantising to %s, once. This takes about a minute for each billion parameters.", quantisation)
-    native.quantise(unquantised, target, quantisation, machine.threads())
+    quantise(unquantised, target, quantisation)
 
 
 def _describe(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:

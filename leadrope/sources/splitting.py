@@ -8,7 +8,8 @@ from leadrope.messages import Passage
 
 _MAX_SENTENCES = 12
 
-_BLOCK = re.compile(r"^#{1,6} .*|(?:(?!#{1,6} )[^\S\n]*\S.*\n?)+", re.MULTILINE)
+_HEADING = r"#{1,6}[^\S\n]"
+_BLOCK = re.compile(rf"^{_HEADING}.*|(?:(?!{_HEADING})[^\S\n]*\S.*\n?)+", re.MULTILINE)
 _SENTENCE_END = re.compile(
     r"""(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)(?:(?<=[.!?])|(?<=[.!?]["”')\]]))\s+(?=[^a-z\s])"""  # Not after `J.` or `Dr.`
     r"|(?<=[。！？])"
@@ -30,7 +31,7 @@ def paragraphs(document: Passage) -> Iterator[Paragraph]:
     bare: Paragraph | None = None
     for block in _BLOCK.finditer(document.text):
         sentences = tuple(_sentences(document, *block.span()))
-        if re.match("#{1,6} ", block[0]):
+        if re.match(_HEADING, block[0]):
             title, heading = (title, block[0]) if title else (block[0], "")
             yield from filter(None, [bare])
             bare = Paragraph(title, sentences)  # A heading with nothing under it is all there is to find.

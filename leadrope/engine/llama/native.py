@@ -4,6 +4,7 @@ import ctypes
 import logging
 from collections import deque
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -48,6 +49,12 @@ def _reason() -> str:
     reason = _errors[0].partition(": ")[2] if _errors else "llama.cpp gave no reason"
     _errors.clear()
     return reason.removeprefix("error loading model: ").rstrip(".")
+
+
+def _off_thread(function: Any, *arguments: Any) -> Any:
+    """On the main thread, a Ctrl-C would be raised inside the log callback, where ctypes swallows it."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 @dataclass(frozen=True)
@@ -120,7 +127,7 @@ class Weights:
         overrides[0].key, overrides[0].tag = _SPACE_PREFIX.encode(), lib.LLAMA_KV_OVERRIDE_TYPE_BOOL
         params.kv_overrides = overrides
         _errors.clear()
-        self.pointer: Any = lib.llama_model_load_from_file(bytes(path), params)
+        self.pointer: Any = _off_thread(lib.llama_model_load_from_file, bytes(path), params)
         if not self.pointer:
             raise ModelError(f"Cannot load `{path}`: {_reason()}.")
         self.vocab: Any = lib.llama_model_get_vocab(self.pointer)
@@ -206,7 +213,7 @@ class Context:
         params.n_threads = params.n_threads_batch = threads
         params.offload_kqv = params.op_offload = gpu
         _errors.clear()
-        self._pointer: Any = lib.llama_init_from_model(weights.pointer, params)
+        self._pointer: Any = _off_thread(lib.llama_init_from_model, weights.pointer, params)
         if not self._pointer:
             raise ModelError(f"Cannot open a window of {window:,} tokens: {_reason()}. Lower `n_ctx`.")
         self._memory: Any = lib.llama_get_memory(self._pointer)
