@@ -119,7 +119,7 @@ def test_a_seed_makes_sampling_repeatable(noise):
 def test_each_sampling_setting_shapes_the_choice(settings, expected):
     logits = np.log(np.array([1, 0.5, 0.3, 0.15, 0.05], np.float32))
     sampler = Sampler(Sampling(**{"temperature": 1, "top_k": 0, "top_p": 1, "min_p": 0, "seed": 0} | settings))
-    draws = dict(sampler.choose(logits, np.arange(5) > 0) for _ in range(200))
+    draws = dict(sampler.choose(logits, np.arange(5) > 0)[0] for _ in range(200))
     assert draws.keys() == expected
     assert draws[1] == pytest.approx(np.log(0.25))
 

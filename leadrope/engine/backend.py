@@ -54,6 +54,8 @@ class Piece:
 
     text: str
     logprob: float | None
+    rival: "Piece | None" = None
+    """The likeliest of the other tokens that were allowed."""
 
 
 Ending = Literal["complete", "max_tokens", "max_seconds"]

@@ -9,9 +9,6 @@ from itertools import accumulate
 
 from leadrope.engine.backend import Piece
 
-# Chosen on SmolLM2; see docs/benchmarks.md.
-_SURE_OF_CALL, _SURE_OF_WORD, _FIRST_WORDS = 0.9, 0.6, 4
-
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[\[\]{},:]|[^\[\]{},:\s]+')
 
 
@@ -28,7 +25,7 @@ def of_fields(text: str, pieces: Sequence[Piece], written: int) -> dict[str, flo
     characters: a value that was finished for it has confidence 0.
     """
     fields: dict[str, float] = {}
-    for path, end, own in _values(text, pieces):
+    for path, end, own in values(text, pieces):
         confidence = of_text(own) if end <= written else 0.0
         for length in range(len(path) + 1):
             name = ".".join(path[:length])
@@ -36,28 +33,7 @@ def of_fields(text: str, pieces: Sequence[Piece], written: int) -> dict[str, flo
     return fields
 
 
-def is_reluctant(pieces: Sequence[Piece]) -> bool:
-    """Whether the reply's first token, which begins a call, was less likely than all others together."""
-    return of_text(pieces[:1]) < 0.5
-
-
-def is_guess(text: str, pieces: Sequence[Piece]) -> bool:
-    """Whether the model both hesitated to begin these calls, and had to guess an argument.
-
-    Hesitation alone is common with short questions. A guess shows in a value's first few words; later doubt is
-    only about wording.
-    """
-    words = (
-        [piece for piece in own if any(map(str.isalnum, piece.text))]
-        for path, _, own in _values(text, pieces)
-        if "arguments" in path
-    )
-    return of_text(pieces[:1]) < _SURE_OF_CALL and any(
-        of_text([piece]) < _SURE_OF_WORD for value in words for piece in value[:_FIRST_WORDS]
-    )
-
-
-def _values(text: str, pieces: Sequence[Piece]) -> Iterator[tuple[list[str], int, Sequence[Piece]]]:
+def values(text: str, pieces: Sequence[Piece]) -> Iterator[tuple[list[str], int, Sequence[Piece]]]:
     """The path, end and pieces of each leaf."""
     ends = list(accumulate(len(piece.text) for piece in pieces))
     for path, start, end in _leaves(text):

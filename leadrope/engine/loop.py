@@ -2,15 +2,17 @@
 
 import json
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from leadrope.engine import confidence, fitting
+from leadrope.engine import confidence, doubts, fitting
+from leadrope.engine.backend import Generation
 from leadrope.engine.events import Called, Dropped, Event, Returned, Run, StopReason
 from leadrope.engine.toolbox import Offer, Toolbox, as_read, failure
 from leadrope.engine.writer import Completion, Mistake, Prose, Writer
 from leadrope.errors import OutputError
 from leadrope.formatters import Prompt
+from leadrope.formatters.calls import MAX_CALLS
 from leadrope.formatters.formatter import Definition
 from leadrope.formatters.tool_free import without_tools
 from leadrope.grammars import Grammar
@@ -110,9 +112,10 @@ class Loop:
         if reply.unfinished == WRITE_MESSAGE:
             return (yield from self._finish_message_call(prompt + markers.split(syntax.message_head), offer))
         cut_off = generation.ending != "complete" and (reply.began_calls or not in_prose)
-        doubtful = self._family.overcalls and wanted == "start" and not cut_off
-        if reply.calls and doubtful and confidence.is_guess(generation.text, generation.pieces):
-            return Answer()
+        if reply.calls and self._family.misjudges_calls and not cut_off:
+            if wanted == "start" and doubts.is_needless(generation.text, generation.pieces):
+                return Answer()
+            reply = replace(reply, calls=(yield from self._with_missed_calls(prompt, reply.calls, generation, offer)))
         if reply.calls or cut_off:
             return Calls(
                 reply.prose, self._toolbox.fresh(reply.calls, self._steps), reply.unfinished if cut_off else None
@@ -120,6 +123,30 @@ class Loop:
         if wanted == "whole" and (text := writer.before_stop(reply.prose).strip()):
             return Answer(Completion(text, text, confidence.of_text(generation.pieces), {}, generation.ending))
         return Answer()
+
+    def _with_missed_calls(
+        self, prompt: Prompt, calls: tuple[ToolCall, ...], generation: Generation, offer: Offer
+    ) -> Generator[Event, None, tuple[ToolCall, ...]]:
+        """If the model nearly wrote another call, have it do so, and keep that if it is new and no guess."""
+        syntax, markers = self._family.calls, self._writer.formatter.markers
+        separator = syntax.separator or ""
+        rest = replace(syntax, marker=" ", opening="")  # The separator's space belongs to the next token.
+        while separator and len(calls) < MAX_CALLS:
+            if not doubts.nearly_went_on(generation.pieces, syntax.closing, separator):
+                break
+            written = syntax.write([replace(call, arguments=markers.guard(call.arguments)) for call in calls])
+            longer = prompt + markers.split(written.removesuffix(syntax.closing) + separator.rstrip())
+            if self._writer.backend.count(longer) > self._writer.prompt_budget:
+                break
+            grammar = Grammar(rest.grammar(offer.grammars, markers, prose=False, message=False))
+            generation = yield from self._writer.reply(longer, grammar, prose="none")
+            more = rest.parse(generation.text).calls
+            if generation.ending != "complete" or more[0] in calls:
+                break
+            if doubts.has_guess(syntax.opening + generation.text[1:], generation.pieces):
+                break
+            calls += more
+        return calls[:MAX_CALLS]
 
     def _finish_message_call(self, prompt: Prompt, offer: Offer) -> Generator[Event, None, Answer]:
         if self._toolbox.found_nothing(self._context):

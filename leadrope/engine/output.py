@@ -15,9 +15,9 @@ class Output:
         self._text = ""
         self._released = 0
 
-    def add(self, token: bytes, logprob: float | None) -> None:
+    def add(self, token: bytes, logprob: float | None, rival: Piece | None = None) -> None:
         start = len(self._text)
-        self._pieces.append(Piece(self._decoder.decode(token), logprob))
+        self._pieces.append(Piece(self._decoder.decode(token), logprob, rival))
         self._text += self._pieces[-1].text
         hits = (self._text.find(stop, max(start - len(stop), 0)) for stop in self._request.stop)
         if (hit := min((hit for hit in hits if hit >= 0), default=None)) is not None:

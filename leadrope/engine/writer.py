@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, Literal
 
-from leadrope.engine import confidence
+from leadrope.engine import confidence, doubts
 from leadrope.engine.backend import Backend, Deadline, Ending, Generation, Piece, Request
 from leadrope.engine.events import Event, Generated, Prompted, Text, Thought
 from leadrope.engine.settings import Sampling, Settings
@@ -97,7 +97,7 @@ class Writer:
         family, request = self.formatter.family, self._request(prompt, grammar)
 
         def declines(text: str, pieces: Sequence[Piece]) -> bool:
-            return (family.overcalls and confidence.is_reluctant(pieces)) or bool(
+            return (family.misjudges_calls and doubts.is_reluctant(pieces)) or bool(
                 family.calls.settled_prose(text).strip()
             )
 

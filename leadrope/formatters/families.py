@@ -43,8 +43,8 @@ class Family:
     """Whether earlier calls reach the template as the model wrote them, or as `tool_calls`."""
     reads_results: bool = True
     """False if the model cannot answer from a tool transcript. It then answers from a tool-free prompt."""
-    overcalls: bool = False
-    """Whether it calls tools that do not fit, so that its doubts are worth heeding. Only without `reads_results`."""
+    misjudges_calls: bool = False
+    """Whether it makes too many calls or too few, so that its doubts are worth heeding. Not with `reads_results`."""
     thinking: Thinking | None = None
     """Set if the model always thinks. Otherwise that is read from the template."""
 
@@ -90,7 +90,7 @@ SMOLLM2 = Family(
         "]</tool_call>"
     ),
     reads_results=False,
-    overcalls=True,
+    misjudges_calls=True,
 )
 LLAMA_3 = Family(
     "llama-3",

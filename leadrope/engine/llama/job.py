@@ -6,7 +6,7 @@ from queue import SimpleQueue
 import numpy as np
 from numpy.typing import NDArray
 
-from leadrope.engine.backend import Ending, Generation, Request
+from leadrope.engine.backend import Ending, Generation, Piece, Request
 from leadrope.engine.llama.matchers import Matcher
 from leadrope.engine.llama.sampler import Sampler
 from leadrope.engine.llama.vocabulary import Vocabulary
@@ -43,12 +43,13 @@ class Job:
 
     def advance(self, logits: NDArray[np.float32]) -> None:
         self._has_chosen = True
-        token, logprob = self._sampler.choose(logits, self._matcher.mask())
+        (token, logprob), second = self._sampler.choose(logits, self._matcher.mask())
         if token in self._vocabulary.end_tokens:
             self._finish("complete")
         else:
             self._matcher.accept(token)
-            self._extend([(token, logprob)])
+            rival = Piece(self._vocabulary.pieces[second.token].decode(errors="replace"), second.logprob)
+            self._extend([(token, logprob, rival)])
 
     def check_deadline(self) -> None:
         if not self.finished and (self.abandoned or self._request.deadline.passed):
@@ -58,12 +59,12 @@ class Job:
         self.finished = True
         self.outbox.put(error)
 
-    def _extend(self, chosen: list[tuple[int, float | None]]) -> None:
-        tokens = chosen + [(token, None) for token in self._matcher.forced()]
+    def _extend(self, chosen: list[tuple[int, float | None, Piece | None]]) -> None:
+        tokens = chosen + [(token, None, None) for token in self._matcher.forced()]
         room = self._prompt_length + self._request.max_tokens - len(self.tokens)
-        for token, logprob in tokens[:room]:
+        for token, logprob, rival in tokens[:room]:
             self.tokens.append(token)
-            self._output.add(self._vocabulary.pieces[token], logprob)
+            self._output.add(self._vocabulary.pieces[token], logprob, rival)
             if self._output.stopped:
                 break
         if self._output.stopped or (self._matcher.complete and len(tokens) <= room):

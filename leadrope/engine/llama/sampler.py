@@ -1,6 +1,7 @@
 """Chooses the next token from the logits."""
 
 from collections import Counter, deque
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +13,20 @@ from leadrope.errors import ModelError
 PENALTY_WINDOW = 64
 
 
+class Choice(NamedTuple):
+    token: int
+    logprob: float
+    """As the model gave it, before masking and penalties."""
+
+
 class Sampler:
     def __init__(self, settings: Sampling) -> None:
         self._settings = settings
         self._random = np.random.default_rng(settings.seed)
         self._recent: deque[int] = deque(maxlen=PENALTY_WINDOW)
 
-    def choose(self, logits: NDArray[np.float32], mask: Mask) -> tuple[int, float]:
-        """An allowed token, and its log-probability as the model gave it, before masking and penalties."""
+    def choose(self, logits: NDArray[np.float32], mask: Mask) -> tuple[Choice, Choice]:
+        """An allowed token, and the best of the others."""
         scores = np.where(mask, logits, -np.inf)
         self._penalise(scores)
         token = int(scores.argmax())
@@ -28,8 +35,11 @@ class Sampler:
         if self._settings.temperature:
             token = self._draw(scores)
         self._recent.append(token)
-        top = logits.max()
-        return token, float(logits[token] - top - np.log(np.exp(logits - top).sum()))
+        scores[token] = -np.inf
+        rival, top = int(scores.argmax()), logits.max()
+        total = top + np.log(np.exp(logits - top).sum())
+        odds_of_rival = float(logits[rival] - total) if np.isfinite(scores[rival]) else -np.inf
+        return Choice(token, float(logits[token] - total)), Choice(rival, odds_of_rival)
 
     def _penalise(self, scores: NDArray[np.float32]) -> None:
         settings = self._settings
