@@ -3,8 +3,8 @@
 from leadrope import grammars
 from leadrope.engine import events
 from leadrope.engine.agent import Agent
-from leadrope.engine.events import Run
 from leadrope.engine.model import Model
+from leadrope.engine.run import Claim, Run
 from leadrope.engine.writer import Completion
 from leadrope.errors import LeadropeError
 from leadrope.loading import load
@@ -14,6 +14,7 @@ from leadrope.tool import Tool
 
 __all__ = [
     "Agent",
+    "Claim",
     "Completion",
     "Context",
     "LeadropeError",

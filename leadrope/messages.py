@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import astuple, dataclass, field
+from datetime import date
 from typing import Any, Literal
 
 WRITE_MESSAGE = "write_message_to_user"
+RELEVANT = 0.5
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,12 @@ class Passage:
     source: str
     text: str
     start: int = 0
+    title: str = ""
+    """What the model is told about where it stands; by default, the source."""
+    relevance: float = 1.0
+    """How well it bears on the question, from 0 to 1. An answer needs a passage of at least `RELEVANT`."""
+    saved: date | None = None
+    """Set if this is an old copy of a source that could not be reached."""
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,9 @@ class Tool:
         parameters: A JSON Schema to use in place of the signature. The function then gets plain JSON data.
         narrow: Asked before each step. Returns further schemas that the named parameters must satisfy now,
             or None while the tool cannot be used.
-        is_source: The agent may not answer before it has called a source, and answers only if one found something.
+        first_call: Asked at the start of each task. If it returns arguments, the tool is called with them before the
+            model is asked anything.
+        is_source: The agent may not answer before it has called a source, and its answer must rest on what it read.
         repeatable: A call that already gave its result may run again, as for a clock or a cursor.
     """
 
@@ -37,6 +39,7 @@ class Tool:
         description: str | None = None,
         parameters: Schema | None = None,
         narrow: Narrow | None = None,
+        first_call: Callable[[Context], dict[str, Any] | None] | None = None,
         is_source: bool = False,
         repeatable: bool = False,
     ) -> None:
@@ -51,6 +54,7 @@ class Tool:
         self.description = description or (self._signature.description if self._signature else "")
         self.function = function
         self.narrow = narrow
+        self.first_call = first_call
         self.is_source = is_source
         self.repeatable = repeatable
 

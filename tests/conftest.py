@@ -1,15 +1,27 @@
+import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from ddgs.engines import ENGINES
+from ddgs.http_client import HttpClient
 
 import leadrope
 from leadrope.models import resolve
+from leadrope.sources.web import search
 from random_models import read_tokenizer, write_model
 from verdicts import Judge
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(autouse=True)
+def own_cache(monkeypatch, tmp_path_factory, small_path):
+    """Each test has an index and a web cache of its own, and shares the models."""
+    cache = tmp_path_factory.mktemp("cache")
+    (cache / "models").symlink_to(small_path.parent)
+    monkeypatch.setenv("LEADROPE_CACHE", str(cache))
 
 
 @pytest.fixture(scope="session")
@@ -98,3 +110,25 @@ def site():
     yield site
     site.server.shutdown()
     site.server.server_close()
+
+
+@pytest.fixture
+def duckduckgo(site, monkeypatch):
+    """Sends all that ddgs sends to the site, which answers as DuckDuckGo does, with this list of URLs and snippets."""
+    hits, send = [], HttpClient.request
+    paths = {ENGINES["text"]["duckduckgo"].search_url: "/search", ENGINES["news"]["duckduckgo"].search_url: "/news.js"}
+
+    def to_site(client, method, url, **options):
+        return send(client, method, site.url + paths.get(url, "/token"), **options)
+
+    def text(request):
+        results = "".join(f'<div class="body"><h2>Hit</h2><a href="{url}">{words}</a></div>' for url, words in hits)
+        request.reply(f"<html><body>{results}</body></html>")
+
+    def news(request):
+        request.reply(json.dumps({"results": [{"url": url, "title": "Hit", "excerpt": words} for url, words in hits]}))
+
+    monkeypatch.setattr(HttpClient, "request", to_site)
+    monkeypatch.setattr(search, "GAP", 0.01)
+    site.routes |= {"/search": text, "/news.js": news, "/token": 'vqd="1"'}
+    return hits

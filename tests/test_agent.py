@@ -355,6 +355,6 @@ def test_the_scripted_model_cannot_break_the_grammar():
 
 def test_the_public_names():
     assert " ".join(leadrope.__all__) == (
-        "Agent Completion Context LeadropeError Message Model Passage Quote Run Step Tool ToolCall Usage "
+        "Agent Claim Completion Context LeadropeError Message Model Passage Quote Run Step Tool ToolCall Usage "
         "events grammars load"
     )

@@ -117,5 +117,5 @@ def test_mistakes_get_one_line_before_any_model_is_loaded(command, arguments, me
 
 def test_models_pull_and_doctor(command, small_path):
     assert "yes" in next(line for line in command("models")[1].splitlines() if line.startswith("smollm2-135m"))
-    assert command("pull", "smollm2-135m")[1] == f"{small_path}\n"
+    assert small_path.samefile(command("pull", "smollm2-135m")[1].removesuffix("\n"))
     assert {"build", "devices", "threads", "cache"} <= {line.split()[0] for line in command("doctor")[1].splitlines()}

@@ -16,7 +16,8 @@ BLOCKS = {
 
 
 @pytest.mark.parametrize("name", BLOCKS)
-def test_the_code_runs(name, small_path, monkeypatch, capsys):
+def test_the_code_runs(name, small_path, monkeypatch, capsys, duckduckgo):
+    monkeypatch.chdir(ROOT)
     load = leadrope.load
     monkeypatch.setattr(leadrope, "load", lambda _, **options: load(small_path, n_ctx=1024, **options))
     exec(compile(BLOCKS[name], name, "exec"), {"__name__": "__main__"})

@@ -1,16 +1,33 @@
+"""Files to text, the index on disk, and what a search selects."""
+
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
 from random import Random
 
 import pytest
+from tokenizers import Tokenizer
 
-from leadrope import Agent, Context, Passage, ToolCall
-from leadrope.errors import SourceError
+import samples
+from leadrope import Agent, ToolCall
+from leadrope.errors import DownloadError, SourceError
+from leadrope.messages import RELEVANT
+from leadrope.models import reranker
+from leadrope.models.wordpiece import WordPiece
+from leadrope.sources import database, index
 from leadrope.sources.splitting import paragraphs
 from leadrope.testing import ScriptedModel
 from leadrope.tools import Documents
 
 
-def search(folder, query, **options):
-    return Documents(folder, **options).search_documents(query, Context((query,)))
+def found(folder, question, **options):
+    passages = Documents(folder, **options).search(question)
+    return sorted((p for p in passages if p.relevance >= RELEVANT), key=lambda passage: -passage.relevance)
 
 
 @pytest.fixture
@@ -23,37 +40,95 @@ def folder(tmp_path):
     return folder
 
 
-def test_the_sentence_near_the_end_of_a_long_file_is_found_with_its_offsets(folder):
-    best, second = search(folder, "When do ferries leave?")[:2]
-    assert (best.text, second.text) == ("The ferry to Ærøskøbing 😀 leaves at\nnoon.", "Dr. J. Smith sells tickets.")
-    assert (folder / "harbour.MD").read_text(encoding="utf-8")[best.start :].startswith(best.text)
+@pytest.mark.parametrize("rerank", [True, False])
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("When do ferries leave?", "The ferry to Ærøskøbing 😀 leaves at\nnoon."),
+        ("AEROSKOBING", "The ferry to Ærøskøbing 😀 leaves at\nnoon."),
+        ("首都はどこですか", "東京は日本の首都です。"),
+    ],
+)
+def test_a_sentence_is_found_with_its_offsets(folder, question, expected, rerank):
+    best = next(passage for passage in found(folder, question, rerank=rerank) if passage.text == expected)
+    assert Path(best.source).read_text(encoding="utf-8")[best.start :].startswith(expected)
 
 
-def test_scripts_without_spaces(folder):
-    assert [passage.text for passage in search(folder, "首都", characters=5)] == ["東京は日本の首都です。"]
-
-
-@pytest.mark.parametrize("query", ['ferry" OR', "ferry NEAR(", "-ferry*", "text: ferry ^", "ferry\0"])
+@pytest.mark.parametrize("query", ['ferry" OR', "ferry NEAR(", "-ferry*", "text: ferry ^", "ferry\0", "ferry\udc80"])
 def test_a_query_is_only_words(folder, query):
-    assert "ferry" in search(folder, query)[0].text
+    assert "ferry" in Documents(folder).search(query)[0].text
 
 
 def test_files_as_windows_saves_them(folder):
-    expected = search(folder, "ferry")
+    expected = found(folder, "ferry")
     file = folder / "harbour.MD"
     file.write_bytes(file.read_text(encoding="utf-8").replace("\n", "\r\n").encode("utf-8-sig"))
-    assert search(folder, "ferry") == expected
+    assert found(folder, "ferry") == expected
 
 
-def test_hidden_files_and_links_out_are_not_read_and_unreadable_ones_are_named(folder, caplog):
-    (folder / ".git").mkdir()
-    for file in (folder / ".secret.md", folder / ".git" / "a.md", folder.parent / "outside.md"):
+ROW = {"source": "https://shop.test/a", "status": "ok", "data": {"name": "Anchor", "price": 40, "sku": None}}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "part", "expected"),
+    [
+        ("a.pdf", samples.pdf("Rope is long.", "The anchor has a price of 40."), "#page=2", "a price of 40."),
+        ("a.docx", samples.docx("Stock", ["Item", "Price"], ["Anchor", "40"]), "", "| Anchor | 40 |"),
+        ("a.html", "<meta charset=latin1><script>anchor</script><li>Anchor price: £40".encode("latin1"), "", "£40"),
+        ("a.jsonl", f'{{"status": "error"}}\n\n{json.dumps(ROW)}'.encode(), "#line=3", "name: Anchor; price: 40"),
+    ],
+)
+def test_each_kind_of_file(folder, name, content, part, expected):
+    (folder / name).write_bytes(content)
+    assert any(p.source.endswith(name + part) and expected in p.text for p in found(folder, "price of the anchor"))
+
+
+def test_a_row_far_down_a_table_comes_with_its_header(folder):
+    rows = "".join(f"| Town {n} | {n} |\n" for n in range(50))
+    (folder / "towns.md").write_text(f"| Place | Berths |\n| --- | --- |\n{rows}| Skagen | 77 |\n")
+    best = next(passage for passage in found(folder, "How many berths has Skagen?") if "77" in passage.text)
+    assert best.title == "towns.md › | Place | Berths |"
+
+
+def test_a_zim_archive_is_searched_through_its_own_index(folder):
+    samples.zim(folder / "wiki.zim", {"Ada Lovelace": "Ada Lovelace was born in London.", "Rope": "Rope is twisted."})
+    best = found(folder, "In which town was Ada Lovelace born?")[0]
+    assert best.source.endswith("wiki.zim#Ada_Lovelace") and "London" in best.text
+
+
+def test_what_cannot_be_read_is_named_and_skipped(folder, caplog):
+    bad = {
+        "old.txt": ("é".encode("cp1252"), "not UTF-8"),
+        "scan.pdf": (samples.pdf(""), "probably a scan"),
+        "locked.pdf": (samples.pdf("Secret", encrypted=True), "encrypted"),
+        "half.pdf": (b"%PDF-1.4", "not a whole PDF"),
+        "locked.docx": (b"\xd0\xcf\x11\xe0", "encrypted"),
+        "half.docx": (samples.docx("A")[:50], "not a whole Word"),
+        "log.jsonl": (b"[1]", "line 1 is not a row"),
+        "half.zim": (b"ZIM", "not a whole ZIM"),
+        "huge.md": (b" " * 20_000_001, "over 20 MB"),
+    }
+    for name, (content, _) in bad.items():
+        (folder / name).write_bytes(content)
+    (folder / "photo.jpg").touch()
+    for _ in range(2):  # The second time, the index remembers.
+        caplog.clear()
+        assert len(Documents(folder)) == 2 and "1 .jpg" in caplog.text
+        assert all(any(name in line and why in line for line in caplog.messages) for name, (_, why) in bad.items())
+    with pytest.raises(SourceError, match=r"scan\.pdf` cannot be read: it has no text"):
+        Documents(folder / "scan.pdf")
+
+
+def test_hidden_files_links_out_and_other_folders_are_not_searched(folder):
+    other = folder.with_name("notes-2")
+    for file in (folder / ".secret.md", folder / ".git" / "a.md", other / "outside.md"):
+        file.parent.mkdir(exist_ok=True)
         file.write_text("password")
-    (folder / "link.md").symlink_to(folder.parent / "outside.md")
-    (folder / "old.txt").write_bytes("password é".encode("cp1252"))
-    (folder / "scan.pdf").write_bytes(b"%PDF")
-    assert search(folder, "password") == []
-    assert "old.txt` is not UTF-8" in caplog.text and "scan.pdf" in caplog.text
+    (folder / "link.md").symlink_to(other / "outside.md")
+    (folder / "linked").symlink_to(other)
+    named = [Documents(other), Documents(folder / ".git")]
+    assert Documents(folder).search("password") == []
+    assert all(documents.search("password") for documents in named)
 
 
 def test_nothing_to_read_is_an_error(tmp_path):
@@ -62,20 +137,122 @@ def test_nothing_to_read_is_an_error(tmp_path):
             Documents(path)
 
 
+def test_only_what_changed_is_read_again_and_the_folder_is_never_written(folder, monkeypatch):
+    documents, read, put = Documents(folder), [], index.Index.put
+    monkeypatch.setattr(index.Index, "put", lambda self, origin, *rest: read.append(origin) or put(self, origin, *rest))
+    file = folder / "harbour.MD"
+    before = file.stat()
+    file.write_bytes(file.read_bytes().replace(b"noon", b"dusk"))
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "dusk" in documents.search("ferry leaves")[0].text and len(Documents(folder)) == 2
+    assert read == [bytes(file.resolve())]
+
+    file.unlink()
+    assert documents.search("ferry") == [] and [path.name for path in folder.iterdir()] == ["japan.txt"]
+    assert list(index.Index(on_disk=True).entries(b"")) == [bytes(folder.resolve() / "japan.txt")]
+
+
+KILLED_WHILE_WRITING = """
+import os, sys
+from leadrope.sources import index
+from leadrope.tools import Documents
+empty = index._empty
+index._empty = lambda sql, number: os._exit(9) if number == 2 else empty(sql, number)
+Documents(sys.argv[1], rerank=False)
+"""
+
+
+def test_an_interrupted_build_is_finished_by_the_next(folder):
+    assert subprocess.run([sys.executable, "-c", KILLED_WHILE_WRITING, folder]).returncode == 9
+    assert len(index.Index(on_disk=True).entries(b"")) == 1
+    assert found(folder, "首都") and found(folder, "ferry")
+
+
+def test_several_builds_at_once_index_each_file_once(folder):
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda _: Documents(folder, rerank=False).search("ferry"), range(4)))
+    assert results == [Documents(folder, rerank=False).search("ferry")] * 4
+
+
+def test_the_index_is_private_versioned_and_can_be_cleared(folder):
+    documents = Documents(folder)
+    assert all(path.stat().st_mode & 0o077 == 0 for path in [database.folder(), *database.folder().iterdir()])
+    del documents
+    with closing(sqlite3.connect(file := database.folder() / "index.sqlite")) as connection:
+        connection.execute("PRAGMA user_version = 99")
+    with pytest.raises(SourceError, match="newer leadrope"):
+        Documents(folder)
+    assert database.clear() > 0 and not file.exists()
+    file.parent.mkdir()
+    file.write_text("not a database" * 100)
+    with pytest.raises(SourceError, match="leadrope clear"):
+        Documents(folder)
+
+
 def test_splitting_loses_no_text_and_keeps_offsets():
     random = Random(0)
-    parts = ["word ", "End. ", "\n", "\n\n", "# ", "- ", "。", "x" * 700, "  ", "1. ", '." ']
-    for _ in range(300):
+    parts = ["word ", "End. ", "\n", "\n\n", "# ", "- ", "。", "x" * 700, "  ", "1. ", '." ', "| ", "```"]
+    for _ in range(500):
         text = "".join(random.choices(parts, k=30))
         covered = set()
-        for sentence in (s for paragraph in paragraphs(Passage("f", text)) for s in paragraph.sentences):
+        for sentence in (sentence for paragraph in paragraphs(text) for sentence in paragraph.sentences):
             assert text[sentence.start :].startswith(sentence.text) and len(sentence.text) <= 600
             covered.update(range(sentence.start, sentence.start + len(sentence.text)))
         missing = [i for i, character in enumerate(text) if i not in covered and not character.isspace()]
         assert all(text[text.rfind("\n", 0, i) + 1 :].startswith("#") for i in missing)  # Headings label what follows.
 
 
-def test_the_agent_reads_what_the_search_found(folder):
-    model = ScriptedModel(ToolCall("search_documents", {"query": "boat"}), "At noon.")
-    assert Agent(model, [Documents(folder)]).run("When does the ferry leave?").answer == "At noon."
-    assert "harbour.MD]\nThe ferry" in model.prompts[1]
+def test_a_search_follows_a_name_to_its_own_document(folder):
+    (folder / "a.md").write_text("# Skerry Light\n\nSkerry Light was designed by Mara Voss for the harbour board.")
+    (folder / "b.md").write_text("# Mara Voss\n\nMara Voss was an engineer. Her home town was Bergen.")
+    assert any("Bergen" in p.text for p in found(folder, "What was the home town of the designer of Skerry Light?"))
+
+
+def test_the_model_can_filter_ask_for_more_and_read_around(folder):
+    days = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday"]
+    text = "".join(
+        f"The tug works in the harbour on {day}, from dawn. The pilot rests after {day}.\n\n" for day in days
+    )
+    (folder / "tug.md").write_text(text)
+    calls = [
+        ToolCall("more_results", {}),
+        ToolCall("read_around", {"source": "tug.md"}),
+        ToolCall("search_documents", {"query": "harbour ferry", "source": "harbour.MD"}),
+    ]
+    model = ScriptedModel(*calls, "The tug works on Monday.")
+    first, more, around, filtered, _ = Agent(model, [Documents(folder, tokens=20)]).run("When does the tug work?").steps
+    assert "tug" in first.result and "tug" in more.result and first.value != more.value
+    assert "pilot rests" in around.result and "ferry" in filtered.result and "tug" not in filtered.result
+    invented = ToolCall("search_documents", {"query": "tug", "source": "absent.md"})
+    assert not model.backend.requests[0].grammar.accepts(model.formatter.family.calls.write([invented]))
+
+
+def test_the_reranker_gives_the_scores_on_its_model_card():
+    texts = [
+        "Berlin had a population of 3,520,031 registered inhabitants in an area of 891.82 square kilometers.",
+        "Berlin is well known for its museums.",
+    ]
+    scores = reranker.available().scores("How many people live in Berlin?", texts)
+    assert scores == pytest.approx([8.607, -4.320], abs=0.01)
+
+
+def test_wordpiece_tokenises_as_the_reference_does():
+    folder = reranker.hub.folder_with(reranker.REPOSITORY, ["tokenizer.json", "vocab.txt"])
+    reference, ours = Tokenizer.from_file(str(folder / "tokenizer.json")).compile(), WordPiece(folder / "vocab.txt")
+    for text in [
+        "Don't un_believe, NAÏVE café-goers!",
+        "3,520.5 km ($4)",
+        "東京 ひらがな 😀",
+        "x" * 120,
+        "a\u200bb\tc",
+    ]:
+        assert ours.encode(text) == reference.encode(text, add_special_tokens=False).ids
+
+
+def test_without_the_reranker_search_is_by_keyword(folder, monkeypatch, caplog):
+    def offline(*_):
+        raise DownloadError("No network.")
+
+    monkeypatch.setattr(reranker.hub, "folder_with", offline)
+    monkeypatch.setattr(reranker, "available", reranker.available.__wrapped__)
+    assert "noon" in found(folder, "When does the ferry leave?")[0].text and "keyword alone" in caplog.text

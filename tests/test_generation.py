@@ -128,7 +128,8 @@ def test_a_step_does_not_read_again_what_the_one_before_read(noise):
     def lookup(number: int = Field(ge=0, le=999)):
         return "Some result. " * 10
 
-    stream = Agent(noise, [leadrope.Tool(lookup, is_source=True)], max_tokens=60).stream("Look things up")
+    reader = leadrope.Model(noise.backend, "chatml")  # SmolLM2's own family answers from another prompt.
+    stream = Agent(reader, [leadrope.Tool(lookup, is_source=True)], max_tokens=60).stream("Look things up")
     first, second, *_ = [event.usage for event in stream if isinstance(event, events.Generated)]
     assert second.cached_tokens >= first.cached_tokens + first.prompt_tokens
 

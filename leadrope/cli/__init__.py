@@ -5,8 +5,8 @@ import sys
 
 import typer
 
-from leadrope.cli import about, ask
-from leadrope.cli.display import NoticeHandler, progress
+from leadrope.cli import about, ask, cache
+from leadrope.cli.display import NoticeHandler, printable, progress
 from leadrope.errors import LeadropeError
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (ask.ask, about.grammar, about.models, about.pull, about.doctor):
+for command in (ask.ask, cache.index, cache.clear, about.grammar, about.models, cache.pull, about.doctor):
     app.command()(command)
 
 
@@ -27,5 +27,5 @@ def main() -> None:
     try:
         app()
     except LeadropeError as error:
-        progress.print(f"Error: {error}", style="red")
+        progress.print(printable(f"Error: {error}"), style="red")
         sys.exit(1)

@@ -1,4 +1,4 @@
-"""The commands that show what is there: `grammar`, `models`, `pull` and `doctor`."""
+"""The commands that show what is there: `grammar`, `models` and `doctor`."""
 
 import inspect
 import platform
@@ -17,7 +17,7 @@ from leadrope.engine.llama import machine, native
 from leadrope.engine.llama.sizing import GB
 from leadrope.formatters import CallSyntax, Markers
 from leadrope.grammars import Grammar
-from leadrope.models import on_disk, resolve, store
+from leadrope.models import on_disk, store
 from leadrope.models.catalogue import catalogue
 from leadrope.shapes import JsonShape
 from leadrope.shapes.loose import standardise
@@ -56,11 +56,6 @@ def models() -> None:
         note = ". ".join(filter(None, ({"default": "The default", "test": "For tests"}.get(entry.role), entry.note)))
         table.add_row(entry.name, f"{entry.gigabytes:.1f}", "yes" if on_disk(entry) else "", note)
     Console().print(table)
-
-
-def pull(model: Annotated[str, Argument(help="A name, a Hub reference or a URL.")]) -> None:
-    """Fetch a model if it is not on disk, and print its GGUF's path."""
-    print(resolve(model))
 
 
 def doctor() -> None:

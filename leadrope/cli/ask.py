@@ -10,13 +10,14 @@ from typer import Argument, Option
 
 import leadrope
 from leadrope.cli import display
-from leadrope.cli.user_files import load_schema, load_tools
+from leadrope.cli.user_files import check_new, load_schema, load_tools, write_new
+from leadrope.engine.strategies import StrategyName
 from leadrope.errors import UsageError
 from leadrope.shapes import shape_of
 from leadrope.tool import ToolLike, gather
 from leadrope.tools import Documents, Web
 
-_MODEL, _LIMITS = "Model", "Limits and sampling"
+_WEB, _MODEL, _LIMITS = "With --web", "Model", "Limits and sampling"
 _NO_ANSWER = 3
 
 
@@ -24,11 +25,18 @@ def ask(
     question: Annotated[str, Argument(help="What to ask or have done.")],
     docs: Annotated[list[Path] | None, Option(help="A folder or file to search. May be repeated.")] = None,
     web: Annotated[bool, Option("--web", help="Let the agent search and read the web.")] = False,
-    allow_host: Annotated[list[str] | None, Option(help="A private host that --web may fetch.")] = None,
+    searxng: Annotated[str | None, Option(help="A SearXNG server to search with.", rich_help_panel=_WEB)] = None,
+    engine: Annotated[str | None, Option(help="Another of ddgs's engines.", rich_help_panel=_WEB)] = None,
+    site: Annotated[str | None, Option(help="Use only this site.", rich_help_panel=_WEB)] = None,
+    news: Annotated[bool, Option("--news", help="Search only news.", rich_help_panel=_WEB)] = False,
+    allow_host: Annotated[list[str] | None, Option(help="A private host to allow.", rich_help_panel=_WEB)] = None,
+    rerank: Annotated[bool, Option(help="Reorder what keywords find with a small model.")] = True,
     tools: Annotated[list[Path] | None, Option(help="A Python file whose public functions are tools.")] = None,
     schema: Annotated[str | None, Option(help="The answer's type: a JSON Schema file, or file.py:Class.")] = None,
+    strategy: Annotated[StrategyName, Option(help="How the model gets to its calls.")] = "direct",
     system: Annotated[str, Option(help="Instructions for the model.", show_default=False)] = "",
     as_json: Annotated[bool, Option("--json", help="Print the whole run as one JSON object.")] = False,
+    output: Annotated[Path | None, Option("--output", "-o", help="Save the answer as a new Markdown file.")] = None,
     verbose: Annotated[bool, Option("--verbose", "-v", help="Show every prompt and grammar.")] = False,
     model: Annotated[
         str | None,
@@ -50,9 +58,27 @@ def ask(
         # Everything that can be wrong is checked before a model is fetched.
         if not question.strip():
             raise UsageError("The question is empty.")
+        if not web and (searxng or engine or site or news):
+            raise UsageError("`--searxng`, `--engine`, `--site` and `--news` need `--web`.")
+        if searxng and (engine or "://" not in searxng):
+            raise UsageError(
+                "`--searxng` takes a server's URL, such as `http://localhost:8888`, in place of `--engine`."
+            )
+        if output:
+            check_new(output)
         toolkits: list[ToolLike] = [tool for path in tools or () for tool in load_tools(path)]
-        toolkits += [Documents(*docs)] if docs else []
-        toolkits += [Web(allow_hosts=allow_host or ())] if web else []
+        toolkits += [Documents(*docs, rerank=rerank)] if docs else []
+        if web:
+            toolkits.append(
+                Web(
+                    engine=searxng or engine or "duckduckgo",
+                    site=site or "",
+                    news=news,
+                    allow_hosts=allow_host or (),
+                    approve=display.approve_query if sys.stdin.isatty() and sys.stderr.isatty() else None,
+                    rerank=rerank,
+                )
+            )
         toolbox, shape = gather(toolkits), shape_of(load_schema(schema) if schema else str)
 
         with leadrope.load(
@@ -67,6 +93,7 @@ def ask(
                 loaded,
                 toolbox,
                 instructions=system,
+                strategy=strategy,
                 max_steps=max_steps,
                 max_tokens=max_tokens,
                 max_seconds=max_seconds,
@@ -79,5 +106,7 @@ def ask(
         print(display.as_json(run))
     else:
         display.show_result(run)
+    if output:
+        write_new(output, run.markdown())
     if run.answer is None and run.stop_reason not in ("answered", "not_found"):
         raise typer.Exit(_NO_ANSWER)

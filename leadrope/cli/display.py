@@ -5,22 +5,21 @@ import logging
 import re
 import textwrap
 from collections.abc import Iterable
-from contextlib import nullcontext
 from dataclasses import asdict
 from typing import Any
 
 from rich.console import Console
 from rich.live import Live
+from rich.prompt import Confirm
 from rich.text import Text
 
-from leadrope import Run, events
+from leadrope import Quote, Run, events
 from leadrope.formatters.tool_free import show_call
 
 progress = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _REASONS = {
-    "not_found": "The sources gave nothing to answer from.",
     "source_failed": "Every search failed, so there is nothing to answer from.",
     "max_steps": "Stopped at the limit on steps: raise --max-steps.",
     "max_tokens": "Cut short at the limit on tokens: raise --max-tokens or --n-ctx.",
@@ -41,16 +40,31 @@ class NoticeHandler(logging.Handler):
 
 def follow(stream: Iterable[events.Event], *, verbose: bool) -> Run:
     """Print each step. On a terminal, the words being written show below until they are final."""
-    words = ""
+    words = thought = ""
     live = Live(console=progress, transient=True)
-    with live if progress.is_terminal else nullcontext():
+    try:
         for event in stream:
             words = words + event.text if isinstance(event, events.Text | events.Thought) else ""
             live.update(Text(printable(words[-600:]) or "…", "dim"))
+            # Only while the model writes: a tool may want the terminal, to ask for approval.
+            if isinstance(event, events.Prompted) and progress.is_terminal:
+                live.start()
+            elif isinstance(event, events.Generated):
+                live.stop()
+                if thought.strip():
+                    progress.print(printable(textwrap.shorten(thought, 300, placeholder=" …")), style="dim italic")
+            thought = words if isinstance(event, events.Thought) else ""
             for line, style in _lines(event, verbose):
                 progress.print(printable(line), style=style)
+    finally:
+        live.stop()
     assert isinstance(event, events.Finished)
     return event.run
+
+
+def approve_query(query: str) -> bool:
+    question = Text(f"This query may hold words from your files: {printable(query)!r}\nSend it to the search engine?")
+    return Confirm.ask(question, console=progress, default=False)
 
 
 def _lines(event: events.Event, verbose: bool) -> Iterable[tuple[str, str]]:
@@ -70,15 +84,28 @@ def _lines(event: events.Event, verbose: bool) -> Iterable[tuple[str, str]]:
 
 def show_result(run: Run) -> None:
     message = run.steps[-1].arguments["message"]
-    if run.answer is not None or run.stop_reason == "answered":
-        print(printable(message) if isinstance(message, str) else json.dumps(message, ensure_ascii=False, indent=2))
+    if isinstance(message, str):
+        paragraphs = (" ".join([text, *(f"[{n}]" for n in numbers)]) for text, numbers in run.marked())
+        print(printable("\n\n".join(paragraphs)))
+        print(_listed(run.citations), end="")
+    elif run.claims:
+        print(json.dumps(message, ensure_ascii=False, indent=2))
+        progress.print(_listed(run.citations), end="")
+    elif run.stop_reason == "not_found":
+        print(f"Not found. {'The closest passages:' if run.closest else 'The search matched nothing.'}")
+        print(_listed(run.closest), end="")
     if run.stop_reason in _REASONS:
         progress.print(_REASONS[run.stop_reason], style="yellow")
-    usage = run.usage
+    usage, sureness = run.usage, "" if run.confidence is None else f"; confidence {run.confidence:.2f}"
     progress.print(
-        f"{usage.seconds:.1f} s: {usage.prompt_tokens} tokens read, {usage.output_tokens} written",
+        f"{usage.seconds:.1f} s: {usage.prompt_tokens} tokens read, {usage.output_tokens} written{sureness}",
         style="dim",
     )
+
+
+def _listed(quotes: Iterable[Quote]) -> str:
+    entries = (f"\n[{n}] {quote.place}\n    {' '.join(quote.split())}\n" for n, quote in enumerate(quotes, 1))
+    return printable("".join(entries))
 
 
 def as_json(run: Run) -> str:

@@ -1,4 +1,4 @@
-"""Loads the tools and schemas that the command line is pointed to."""
+"""The files that the command line is pointed to: tools, schemas, and where to save an answer."""
 
 import importlib.util
 import inspect
@@ -48,6 +48,21 @@ def load_schema(reference: str) -> Any:
         raise UsageError(f"Cannot read `{reference}`: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:
         raise UsageError(f"`{reference}` is not valid JSON: {error}.") from None
+
+
+def check_new(path: Path) -> None:
+    if path.exists():
+        raise UsageError(f"`{path}` exists, and is left as it is. Name a new file.")
+    if not path.parent.is_dir():
+        raise UsageError(f"There is no folder `{path.parent}`.")
+
+
+def write_new(path: Path, text: str) -> None:
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise UsageError(f"Cannot write `{path}`: {error.strerror}.") from None
 
 
 def _run(path: Path) -> ModuleType:

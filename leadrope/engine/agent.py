@@ -7,11 +7,14 @@ from datetime import date
 from typing import Any, Unpack
 
 from leadrope.engine.backend import Deadline, drain
-from leadrope.engine.events import Event, Finished, Run
+from leadrope.engine.events import Event, Finished
 from leadrope.engine.loop import Loop
 from leadrope.engine.model import Model
+from leadrope.engine.run import Run
 from leadrope.engine.settings import Options, Settings, check_range
+from leadrope.engine.strategies import StrategyName, strategy_named
 from leadrope.engine.toolbox import Toolbox
+from leadrope.engine.transcript import Transcript
 from leadrope.errors import UsageError
 from leadrope.messages import Message, ToolCall
 from leadrope.shapes import shape_of
@@ -25,6 +28,7 @@ class Agent:
         tools: Functions, `Tool`s, OpenAI-style definitions, and toolkits such as `Documents`.
         instructions: The system prompt.
         examples: Shown before the task: pairs of a question and its answer, or `Message`s, which may hold calls.
+        strategy: `direct` calls; `react`, with a short thought before each; or `self-ask`, with follow-up questions.
         max_steps: The most replies in a run. The last can only be the message to the user.
         tool_timeout: Seconds to wait for a tool. With None, there is no limit.
     """
@@ -36,6 +40,7 @@ class Agent:
         *,
         instructions: str = "",
         examples: Iterable[Message | tuple[str, str]] = (),
+        strategy: StrategyName = "direct",
         max_steps: int = 20,
         tool_timeout: float | None = 120,
         **options: Unpack[Options],
@@ -46,7 +51,8 @@ class Agent:
         check_range("tool_timeout", tool_timeout, 0)
         self._model = model
         self._toolbox = Toolbox(gather(tools), tool_timeout)
-        self._instructions = instructions
+        self._strategy = strategy_named(strategy)
+        self._instructions = "\n\n".join(filter(None, (instructions, self._strategy.instructions)))
         self._examples = tuple(message for example in examples for message in _messages(example))
         self._max_steps = max_steps
         self._settings = Settings.of(options)
@@ -97,7 +103,8 @@ class Agent:
         system = f"{self._instructions}\n\nToday is {today:%A}, {today.isoformat()}.".strip()
         writer = self._model.writer(self._settings, Deadline(self._settings.max_seconds, within))
         preamble = (Message("system", system), *self._examples)
-        return Loop(writer, self._toolbox, preamble, task, shape_of(output), after)
+        transcript = Transcript(writer, preamble, task, after, self._toolbox.sources)
+        return Loop(writer, self._toolbox, self._strategy, transcript, shape_of(output))
 
 
 def _messages(example: Message | tuple[str, str]) -> Sequence[Message]:

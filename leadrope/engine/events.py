@@ -1,31 +1,10 @@
-"""What a run reports as it goes, and what it ends with."""
+"""What a run reports as it goes."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass
 
+from leadrope.engine.run import Run
 from leadrope.grammars import Grammar
-from leadrope.messages import Context, Message, Step, ToolCall, Usage
-from leadrope.shapes import Quote
-
-StopReason = Literal["answered", "not_found", "max_steps", "max_tokens", "max_seconds", "retries", "source_failed"]
-
-
-@dataclass(frozen=True)
-class Run:
-    answer: Any
-    """Text, or a value of the `output` type. None if there is none; `stop_reason` then says why."""
-    stop_reason: StopReason
-    confidence: float | None
-    citations: tuple[Quote, ...]
-    steps: tuple[Step, ...]
-    """The calls of this run, ending with that of `write_message_to_user`."""
-    usage: Usage
-    dropped: int
-    """How many messages were left out or emptied to fit the window."""
-    messages: tuple[Message, ...] = field(repr=False)
-    """The conversation as the model last saw it, without instructions and examples."""
-    context: Context = field(repr=False)
-    """Every task and step, those of earlier runs included."""
+from leadrope.messages import Step, ToolCall, Usage
 
 
 @dataclass(frozen=True)

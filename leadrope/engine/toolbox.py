@@ -1,22 +1,19 @@
 """What the model may do at each step, and what happens when it does."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
 from typing import Any
-
-from pydantic_core import to_jsonable_python
 
 from leadrope.engine.backend import Deadline
 from leadrope.engine.execution import Execution
-from leadrope.errors import DefinitionError, LeadropeError, UsageError
+from leadrope.engine.results import step_of
+from leadrope.errors import DefinitionError, UsageError
 from leadrope.grammars.nodes import NEVER, Node
-from leadrope.messages import Context, Passage, Step, ToolCall
-from leadrope.shapes import Invalid, JsonShape
+from leadrope.messages import RELEVANT, Context, Passage, Step, ToolCall
+from leadrope.shapes import JsonShape
 from leadrope.tool import Tool
 
-_MAX_ERROR_CHARACTERS = 300
 _TRIES_OF_A_FAILING_CALL = 2
 
 
@@ -35,25 +32,59 @@ class Toolbox:
     def __init__(self, tools: Sequence[Tool], timeout: float | None) -> None:
         self.tools = {tool.name: tool for tool in tools}
         self.sources = frozenset(tool.name for tool in tools if tool.is_source)
+        self._queried = [t.name for t in tools if t.is_source and "query" in t.parameters.get("properties", ())]
         self._timeout = timeout
 
-    def offer(self, context: Context, *, must_finish: bool) -> Offer:
-        """Narrow the tools to what is legal now. With `must_finish`, only an owed search is left."""
+    def offer(self, context: Context, *, must_finish: bool = False, must_search: bool = False) -> Offer:
+        """Narrow the tools to what is legal now.
+
+        With `must_finish`, only an owed search is left; with `must_search`, only those not yet tried.
+        """
         quotable = self.quotable(context)
-        owes_search = bool(self.sources) and not _settled(self.searches(context))
-        shapes, grammars = {}, {}
+        owed = self.untried(context) if must_search else () if _settled(self.searches(context)) else self.sources
+        # While a search is owed, nothing else is offered: a function's arguments could only be invented.
+        searches = self._narrowed(owed, context, quotable)
+        usable = searches or self._narrowed(() if must_finish else self.tools, context, quotable)
+        shapes = {name: shape for name, (shape, _) in usable.items()}
+        return Offer(shapes, {name: root for name, (_, root) in usable.items()}, not searches, context, quotable)
+
+    def _narrowed(
+        self, names: Collection[str], context: Context, quotable: Sequence[Passage]
+    ) -> dict[str, tuple[JsonShape, Node]]:
+        usable = {}
         for name, tool in self.tools.items():
-            if must_finish and not (owes_search and tool.is_source):
-                continue
-            if (limits := tool.narrow(context) if tool.narrow else {}) is None:
+            if name not in names or (limits := tool.narrow(context) if tool.narrow else {}) is None:
                 continue
             try:
                 shape = tool.shape.narrowed(limits)
             except DefinitionError as error:
                 raise DefinitionError(f"Tool `{name}`, narrowed to {limits!r:.200}: {error}") from None
             if (root := shape.grammar(quotable).root) is not NEVER:
-                shapes[name], grammars[name] = shape, root
-        return Offer(shapes, grammars, not (owes_search and self.sources & shapes.keys()), context, quotable)
+                usable[name] = shape, root
+        return usable
+
+    def first_calls(self, offer: Offer) -> list[ToolCall]:
+        tools = () if offer.context.steps_of_task else (self.tools[name] for name in offer.shapes)
+        asked = {tool.name: tool.first_call(offer.context) for tool in tools if tool.first_call}
+        return [ToolCall(name, arguments) for name, arguments in asked.items() if arguments is not None]
+
+    def without_spent_sources(self, offer: Offer) -> Offer:
+        """The offer less every source, except for untried searches while nothing has been found."""
+        is_wanting = not offer.may_answer or self.found_nothing(offer.context)
+        tried = {step.tool for step in self.searches(offer.context) if not step.failed}
+        wanted = set(self._queried) - tried if is_wanting else set()
+        kept = {name: root for name, root in offer.grammars.items() if name in wanted or name not in self.sources}
+        return replace(
+            offer, grammars=kept, may_answer=offer.may_answer and not kept.keys() & self.untried(offer.context)
+        )
+
+    def open_searches(self, offer: Offer) -> list[str]:
+        """The searches that may now be given any query."""
+        example = json.dumps({"query": "Why?"})
+        return [name for name in self._queried if name in offer.shapes and offer.shapes[name].outline.accepts(example)]
+
+    def untried(self, context: Context) -> list[str]:
+        return [name for name in self._queried if all(step.tool != name for step in context.steps_of_task)]
 
     def quotable(self, context: Context) -> list[Passage]:
         """What the run has read. A question is no evidence, so it counts only where there are no sources."""
@@ -64,7 +95,7 @@ class Toolbox:
         return [step for step in context.steps_of_task if step.tool in self.sources]
 
     def found_nothing(self, context: Context) -> bool:
-        return bool(self.sources) and not any(step.passages for step in context.steps)
+        return bool(self.sources) and not any(p.relevance >= RELEVANT for step in context.steps for p in step.passages)
 
     def fresh(self, calls: Sequence[ToolCall], steps: Sequence[Step]) -> list[ToolCall]:
         """The calls that do not go round: those that have not given their result, nor failed twice."""
@@ -82,9 +113,9 @@ class Toolbox:
             execution = self._start(call, offer, deadline)
             running.append((call, execution))
             if not execution.start_awaiting():
-                yield from (_step(*pair) for pair in running)
+                yield from (step_of(*pair) for pair in running)
                 running.clear()
-        yield from (_step(*pair) for pair in running)
+        yield from (step_of(*pair) for pair in running)
 
     def _start(self, call: ToolCall, offer: Offer, deadline: Deadline) -> Execution:
         tool = self.tools[call.name]
@@ -104,53 +135,3 @@ class Toolbox:
 
 def _settled(tries: Sequence[Step]) -> bool:
     return len(tries) >= _TRIES_OF_A_FAILING_CALL or any(not step.failed for step in tries)
-
-
-def as_read(step: Step, shown: str) -> Step:
-    """The step with only those passages, or their beginnings, that are in the text shown to the model."""
-    passages = []
-    for passage in step.passages:
-        start = shown.find(passage.text if passage.text in shown else passage.text[:40])
-        if start >= 0 and (text := passage.text[: _common_length(passage.text, shown[start:])]).strip():
-            passages.append(replace(passage, text=text))
-    return replace(step, passages=tuple(passages))
-
-
-def _common_length(left: str, right: str) -> int:
-    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(left, right, strict=False)))
-
-
-def failure(call: ToolCall, reason: str) -> Step:
-    return Step(call.name, call.arguments, f"Error: {reason[:_MAX_ERROR_CHARACTERS]}", failed=True)
-
-
-def _step(call: ToolCall, execution: Execution) -> Step:
-    try:
-        value = execution.result()
-        passages = _passages(value)
-        text = _describe(value) if passages is None else _list(passages)
-    except Invalid as error:
-        return failure(call, f"invalid arguments: {error}")
-    except Exception as error:
-        return failure(call, str(error) if isinstance(error, LeadropeError) else f"{type(error).__name__}: {error}")
-    read = (Passage(call.name, text),) if passages is None else passages
-    return Step(call.name, call.arguments, text, value=value, passages=read)
-
-
-def _passages(value: Any) -> tuple[Passage, ...] | None:
-    items = [value] if isinstance(value, Passage) else value
-    if isinstance(items, list | tuple) and all(isinstance(item, Passage) for item in items):
-        return tuple(items)
-    return None
-
-
-def _list(passages: Sequence[Passage]) -> str:
-    by_source: dict[str, list[str]] = {}
-    for passage in passages:
-        by_source.setdefault(passage.source, []).append(passage.text)
-    return "\n\n".join(f"[{source}]\n" + "\n".join(texts) for source, texts in by_source.items()) or "Nothing found."
-
-
-def _describe(value: Any) -> str:
-    data = to_jsonable_python(value, fallback=str, bytes_mode="base64")
-    return data if isinstance(data, str) else "Done." if data is None else json.dumps(data, ensure_ascii=False)

@@ -22,7 +22,7 @@ from leadrope.shapes import Invalid, JsonShape, Shape
 
 Prose = Literal["none", "start", "whole"]
 
-_RESERVED_TOKENS = 512
+_RESERVED_TOKENS, _ASIDE_TOKENS = 512, 96
 _DETOURS, _DETOURED_CLOSINGS, _MAX_DETOURED_ENDING = 60, 8, 100
 # A greedy model tends to repeat its mistake even when it is told.
 _RETRY_TEMPERATURE = 0.7
@@ -74,6 +74,10 @@ class Writer:
         window = self.backend.window
         return window - min(self.settings.max_tokens, _RESERVED_TOKENS, window // 4) - self._thinking_tokens
 
+    @property
+    def prose_marker(self) -> Prompt:
+        return self.formatter.markers.split(self.formatter.family.calls.prose_marker)
+
     def size(self, messages: Sequence[Message], tools: Sequence[Definition] = ()) -> int:
         return self.backend.count(self.formatter.render(messages, tools))
 
@@ -108,6 +112,11 @@ class Writer:
             return (yield from self._generate(replace(request, enough=declines if prose == "start" else None)))
         request = replace(request, enough=stops)
         return (yield from self._generate(request, lambda text: self.before_stop(family.calls.settled_prose(text))))
+
+    def aside(self, prompt: Prompt, grammar: Grammar) -> Generator[Event, None, str]:
+        """A few words that are not for the user."""
+        request = self._request(prompt, grammar, min(_ASIDE_TOKENS, self.backend.window // 16))
+        return (yield from self._generate(request, lambda text: text, Thought)).text
 
     def before_stop(self, prose: str) -> str:
         return min([prose, *(prose.partition(stop)[0] for stop in self.settings.stop)], key=len)
@@ -148,12 +157,11 @@ class Writer:
         """A value from a tool-free prompt. When a check fails, the model is told and tries again."""
         *earlier, last = messages
         asked = [*earlier, replace(last, content=f"{last.content}\n\n{shape.instruction}".strip())]
-        marker = self.formatter.markers.split(self.formatter.family.calls.prose_marker)
         retries = self.settings.retries
         for attempt in range(bool(mistake), retries + 1):
             prompt = yield from self.begin(self._correction(asked, mistake) if mistake else asked)
             try:
-                return (yield from self.write(prompt + marker, shape, sources, attempt=attempt))
+                return (yield from self.write(prompt + self.prose_marker, shape, sources, attempt=attempt))
             except Mistake as error:
                 mistake = error
             if self.deadline.passed:

@@ -1,7 +1,7 @@
 """Gets models from the Hugging Face Hub, through its own client, cache and token."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -26,7 +26,7 @@ def cached(reference: HubReference) -> Path | None:
     """The model's file if all of it is on disk. Never uses the network."""
     if not reference.file and (imported := _import_path(reference)).exists():
         return imported
-    root = Path(constants.HF_HUB_CACHE, repo_folder_name(repo_id=reference.repository, repo_type="model"))
+    root = _cache_of(reference.repository)
     revision = reference.revision or "main"
     pointer = root / "refs" / revision
     current = root / "snapshots" / (pointer.read_text().strip() if pointer.is_file() else revision)
@@ -67,6 +67,21 @@ def fetch(reference: HubReference) -> Path:
     safetensors.check(folder, quantisation)  # Before gigabytes are fetched.
     download(weights)
     return store.produce(_import_path(reference), lambda path: safetensors.convert(folder, path, quantisation))
+
+
+def folder_with(repository: str, names: Sequence[str]) -> Path:
+    """A folder with these files of a repository. Never uses the network if they are on disk."""
+    for snapshot in _cache_of(repository).glob("snapshots/*"):
+        if all((snapshot / name).exists() for name in names):
+            return snapshot
+    with _explained(repository):
+        huggingface_hub.list_repo_files(repository)  # Offline, this fails at once, where a download would retry.
+        log.info("Downloading %s", repository)
+        return [Path(huggingface_hub.hf_hub_download(repository, name)).parent for name in names][-1]
+
+
+def _cache_of(repository: str) -> Path:
+    return Path(constants.HF_HUB_CACHE, repo_folder_name(repo_id=repository, repo_type="model"))
 
 
 def _import_path(reference: HubReference) -> Path:

@@ -81,6 +81,15 @@ def convert(folder: Path, target: Path, quantisation: str) -> None:
     quantise(unquantised, target, quantisation)
 
 
+def mapped(file: Path) -> dict[str, NDArray[np.float32]]:
+    """A file's 32-bit tensors, which are read as they are used."""
+    return {
+        name: np.asarray(np.memmap(file, np.float32, "r", offset, tuple(entry["shape"])))
+        for name, entry, offset in _entries(file)
+        if entry["dtype"] == "F32"
+    }
+
+
 def _describe(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])

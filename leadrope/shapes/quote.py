@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass
+from datetime import date
 from typing import Any, Self
 
 from pydantic import BaseModel, GetCoreSchemaHandler, GetJsonSchemaHandler
@@ -18,11 +19,21 @@ class Quote(str):
     source: str
     start: int
     end: int
+    saved: date | None
+    """Set if it is from an old copy of a source that could not be reached."""
 
-    def __new__(cls, text: str, source: str = "", start: int = 0) -> Self:
+    def __new__(cls, text: str, source: str = "", start: int = 0, saved: date | None = None) -> Self:
         quote = super().__new__(cls, text)
-        quote.source, quote.start, quote.end = source, start, start + len(text)
+        quote.source, quote.start, quote.end, quote.saved = source, start, start + len(text), saved
         return quote
+
+    @classmethod
+    def of(cls, passage: Passage) -> Self:
+        return cls(passage.text, passage.source, passage.start, passage.saved)
+
+    @property
+    def place(self) -> str:
+        return f"{self.source}, as saved on {self.saved}" if self.saved else self.source
 
     @classmethod
     def locate(cls, text: str, passages: Sequence[Passage]) -> Self:
@@ -30,7 +41,7 @@ class Quote(str):
         for pattern in (rf"(?<!\w){re.escape(text)}(?!\w)", re.escape(text)):
             for passage in passages:
                 if text and (found := re.search(pattern, passage.text)):
-                    return cls(text, passage.source, passage.start + found.start())
+                    return cls(text, passage.source, passage.start + found.start(), passage.saved)
         raise ValueError("must be copied exactly from the text")
 
     @classmethod

@@ -1,81 +1,139 @@
-"""Keyword search that answers with sentences: reading the prompt is most of a small model's time."""
+"""Paragraphs of documents in SQLite, found by keyword."""
 
-import re
+import json
+import math
 import sqlite3
-import threading
-import weakref
-from collections.abc import Iterable
-from pathlib import PurePosixPath
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
-from leadrope.messages import Passage
-from leadrope.sources.splitting import paragraphs
+from leadrope import words
+from leadrope.sources.database import Database
+from leadrope.sources.document import Document
+from leadrope.sources.splitting import Paragraph, paragraphs
 
+VERSION = 1
+# AUTOINCREMENT, because a reader may still hold the number of a document that another process has deleted.
 _SCHEMA = """
-CREATE VIRTUAL TABLE paragraphs USING fts5(text, heading, content='', tokenize='porter unicode61 remove_diacritics 2');
-CREATE VIRTUAL TABLE sentences USING fts5(text, content='', tokenize='porter unicode61 remove_diacritics 2');
+CREATE TABLE documents (id INTEGER PRIMARY KEY AUTOINCREMENT, origin BLOB UNIQUE, stamp TEXT, problem TEXT);
+CREATE TABLE paragraphs (id INTEGER PRIMARY KEY, document INTEGER, part TEXT, heading TEXT, start INTEGER, text TEXT);
+CREATE INDEX paragraphs_of_document ON paragraphs (document);
+CREATE VIRTUAL TABLE terms USING fts5 (text, heading, tokenize = "ascii tokenchars '.'");
+CREATE VIRTUAL TABLE frequencies USING fts5vocab (terms, row)
 """
+_COLUMNS = "document, part, paragraphs.heading, start, paragraphs.text"
 _MAX_TERMS = 64
-_CANDIDATE_PARAGRAPHS = 8
-_PARAGRAPH_WEIGHT = 2.0
 
-# Rare in documents and so weighty to BM25, though they say nothing about the subject of a question.
-_QUESTION_WORDS = frozenset("what which who whom whose when where why how do does did many much".split())  # noqa: SIM905
-# SQLite would take a run of Chinese or Japanese for one word.
-_UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
+
+@dataclass(frozen=True)
+class Entry:
+    id: int
+    stamp: str
+    """Changes whenever the document does."""
+    problem: str
+    """Why it could not be read, if so."""
+
+
+@dataclass(frozen=True)
+class Label:
+    source: str
+    """What citations call a document."""
+    name: str
+    """What the model is shown."""
 
 
 class Index:
-    """An index in memory. Threads may share it."""
+    """The one on disk, or a new one in memory."""
 
-    def __init__(self, documents: Iterable[Passage]) -> None:
-        self._database = database = sqlite3.connect(":memory:", check_same_thread=False)
-        weakref.finalize(self, database.close)
-        self._lock = threading.Lock()
-        self._sentences: list[Passage] = []
-        self._paragraphs: list[range] = []
-        database.executescript(_SCHEMA)
-        for document in documents:
-            name = PurePosixPath(document.source).stem
-            for paragraph in paragraphs(document):
-                rows = range(len(self._sentences), len(self._sentences) + len(paragraph.sentences))
-                texts = [_spaced(sentence.text) for sentence in paragraph.sentences]
-                database.executemany("INSERT INTO sentences(rowid, text) VALUES (?, ?)", zip(rows, texts, strict=True))
-                database.execute(
-                    "INSERT INTO paragraphs(rowid, text, heading) VALUES (?, ?, ?)",
-                    (len(self._paragraphs), " ".join(texts), _spaced(f"{name} {paragraph.heading}")),
-                )
-                self._sentences += paragraph.sentences
-                self._paragraphs.append(rows)
-        database.commit()
+    def __init__(self, *, on_disk: bool = False) -> None:
+        self.database = Database("index.sqlite" if on_disk else None, _SCHEMA, VERSION)
 
-    def search(self, query: str, characters: int) -> list[Passage]:
-        """The best sentences of the best paragraphs, up to that many characters, each paragraph's in order."""
-        terms = [
-            term
-            for term in dict.fromkeys(re.findall(r"[^\W_]+", _spaced(query).lower()))
-            if term not in _QUESTION_WORDS
+    def entries(self, prefix: bytes) -> dict[bytes, Entry]:
+        """The documents whose origin begins so."""
+        with self.database.transaction() as sql:
+            query = "SELECT origin, id, stamp, problem FROM documents WHERE origin BETWEEN ? AND ?"
+            return {origin: Entry(*rest) for origin, *rest in sql.execute(query, (prefix, prefix + b"\xff\xff"))}
+
+    def put(self, origin: bytes, document: Document, stamp: str = "", problem: str = "") -> Entry:
+        """Add or replace a document, wholly or not at all."""
+        rows = [
+            (
+                (part, found.heading, found.start, found.text),
+                (" ".join(words.terms(found.text)), " ".join(words.terms(f"{document.title} {found.heading}"))),
+            )
+            for part, text in document.parts.items()
+            for found in paragraphs(text)
         ]
+        with self.database.transaction(write=True) as sql:
+            [(number,)] = sql.execute(
+                "INSERT INTO documents (origin, stamp, problem) VALUES (?1, ?2, ?3) "
+                "ON CONFLICT (origin) DO UPDATE SET stamp = ?2, problem = ?3 RETURNING id",
+                (origin, stamp, problem),
+            )
+            _empty(sql, number)
+            for paragraph, terms in rows:
+                row = sql.execute("INSERT INTO paragraphs VALUES (NULL, ?, ?, ?, ?, ?)", (number, *paragraph)).lastrowid
+                sql.execute("INSERT INTO terms (rowid, text, heading) VALUES (?, ?, ?)", (row, *terms))
+        return Entry(number, stamp, problem)
+
+    def remove(self, entry: Entry) -> None:
+        with self.database.transaction(write=True) as sql:
+            _empty(sql, entry.id)
+            sql.execute("DELETE FROM documents WHERE id = ?", (entry.id,))
+
+
+def _empty(sql: sqlite3.Connection, document: int) -> None:
+    sql.execute("DELETE FROM terms WHERE rowid IN (SELECT id FROM paragraphs WHERE document = ?)", (document,))
+    sql.execute("DELETE FROM paragraphs WHERE document = ?", (document,))
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """Some of an index's documents. Nothing else in the index can be found through it."""
+
+    index: Index
+    labels: Mapping[int, Label]
+
+    @classmethod
+    def of(cls, documents: Iterable[tuple[Label, Document]]) -> Self:
+        index = Index()
+        return cls(index, {index.put(b"%d" % n, document).id: label for n, (label, document) in enumerate(documents)})
+
+    def only(self, name: str) -> Self:
+        return replace(self, labels={number: label for number, label in self.labels.items() if label.name == name})
+
+    def search(self, terms: Sequence[str], limit: int, *, headed: Sequence[str] = ()) -> list[tuple[Paragraph, float]]:
+        """The best paragraphs with any of the terms, and their BM25; if given, under a heading with any of `headed`."""
         if not terms:
             return []
-        match = " OR ".join(f'"{term}"' for term in terms[:_MAX_TERMS])
-        with self._lock:
-            best = self._database.execute(
-                "SELECT rowid, -rank FROM paragraphs WHERE paragraphs MATCH ? ORDER BY rank LIMIT ?",
-                (match, _CANDIDATE_PARAGRAPHS),
-            ).fetchall()
-            own = dict(self._database.execute("SELECT rowid, -rank FROM sentences WHERE sentences MATCH ?", (match,)))
-        scores = {
-            row: own.get(row, 0) + _PARAGRAPH_WEIGHT * score for index, score in best for row in self._paragraphs[index]
-        }
+        match = f"({any_of(terms)}) AND heading : ({any_of(headed)})" if headed else any_of(terms)
+        with self.index.database.transaction() as sql:
+            rows = sql.execute(
+                f"SELECT {_COLUMNS}, -rank FROM terms CROSS JOIN paragraphs ON id = terms.rowid "
+                "WHERE terms MATCH ? AND document IN (SELECT value FROM json_each(?)) ORDER BY +rank, id LIMIT ?",
+                (match, json.dumps(list(self.labels)), limit),
+            )
+            return [(self._paragraph(*row), score) for *row, score in rows]
 
-        chosen: set[int] = set()
-        for row in sorted(scores, key=scores.__getitem__, reverse=True):
-            characters -= len(self._sentences[row].text)
-            if chosen and characters < 0:
-                break
-            chosen.add(row)
-        return [self._sentences[row] for row in scores if row in chosen]
+    def read(self, limit: int = -1) -> list[Paragraph]:
+        """The paragraphs, in order."""
+        with self.index.database.transaction() as sql:
+            query = f"SELECT {_COLUMNS} FROM paragraphs WHERE document IN (SELECT value FROM json_each(?))"
+            rows = sql.execute(f"{query} ORDER BY id LIMIT ?", (json.dumps(list(self.labels)), limit))
+            return [self._paragraph(*row) for row in rows]
+
+    def weights(self, terms: Sequence[str]) -> dict[str, float]:
+        """Each term's inverse frequency among paragraphs."""
+        with self.index.database.transaction() as sql:
+            [(total,)] = sql.execute("SELECT count(*) FROM paragraphs")
+            query = "SELECT coalesce(sum(doc), 0) FROM frequencies WHERE term = ?"
+            counts = {term: sql.execute(query, (term,)).fetchone()[0] for term in terms[:_MAX_TERMS]}
+        return {term: math.log((total + 2) / (count + 1)) for term, count in counts.items()}
+
+    def _paragraph(self, document: int, part: str, heading: str, start: int, text: str) -> Paragraph:
+        label = self.labels[document]
+        return Paragraph(heading, text, start, label.source + part, label.name)
 
 
-def _spaced(text: str) -> str:
-    return _UNSPACED.sub(r" \g<0> ", text)
+def any_of(terms: Sequence[str]) -> str:
+    return " OR ".join(f'"{term}"' for term in terms[:_MAX_TERMS])

@@ -1,4 +1,4 @@
-"""Cuts a document into paragraphs of sentences, keeping their offsets."""
+"""Cuts a text into paragraphs of sentences, keeping their offsets."""
 
 import re
 from collections.abc import Iterator
@@ -7,13 +7,20 @@ from dataclasses import dataclass
 from leadrope.messages import Passage
 
 _MAX_SENTENCES = 12
+# Shorter blocks, such as a product's name and its price, mean little without their neighbours.
+_SHORT_BLOCK = 80
+_MAX_HEADING = 160
 
 _HEADING = r"#{1,6}[^\S\n]"
-_BLOCK = re.compile(rf"^{_HEADING}.*|(?:(?!{_HEADING})[^\S\n]*\S.*\n?)+", re.MULTILINE)
+_BLOCK = re.compile(
+    rf"^```.*\n(?:(?!```).*\n){{0,200}}```.*|^(?P<heading>{_HEADING}.*)|^(?:(?!{_HEADING}|```)[^\S\n]*+\S.*\n?)++|^```.*",
+    re.MULTILINE,
+)
 _SENTENCE_END = re.compile(
-    r"""(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)(?:(?<=[.!?])|(?<=[.!?]["”')\]]))\s+(?=[^a-z\s])"""  # Not after `J.` or `Dr.`
+    r"""(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)(?:(?<=[.!?])|(?<=[.!?]["”')\]]))\s++(?=[^a-z\s])"""  # Not after `J.` or `Dr.`
     r"|(?<=[。！？])"
-    r"|\n(?=[ \t]{0,16}(?:[-*+|]|\d{1,4}\.)\s)"  # Before a list item or a table row.
+    r"|\n(?=[ \t]{0,16}(?:\||(?:[-*+]|\d{1,4}\.)\s))"  # Before a table row or a list item.
+    r"|\n[^\S\n]*+\n"
 )
 # A sentence that is too long to be worth reading whole is cut at a space, if it has any.
 _PIECE = re.compile(r"\S(?:.{0,598}\S(?=\s|\Z)|\S{0,599})", re.DOTALL)
@@ -22,28 +29,59 @@ _PIECE = re.compile(r"\S(?:.{0,598}\S(?=\s|\Z)|\S{0,599})", re.DOTALL)
 @dataclass(frozen=True)
 class Paragraph:
     heading: str
-    """The document's title, and the heading that the paragraph stands under."""
-    sentences: tuple[Passage, ...]
+    """The text's title, the heading that the paragraph stands under, and for a table its header; a line each."""
+    text: str
+    start: int
+    source: str = ""
+    name: str = ""
+    """What the model calls the document."""
+
+    @property
+    def title(self) -> str:
+        """The document's name, and the headings that say more than that."""
+        headings = (line for line in self.heading.splitlines() if _bare(line) not in _bare(self.name))
+        return " › ".join(filter(None, (self.name, *headings)))
+
+    @property
+    def sentences(self) -> list[Passage]:
+        spans, title = _sentences(self.text, 0, len(self.text)), self.title
+        return [Passage(self.source, self.text[start:end], self.start + start, title) for start, end in spans]
 
 
-def paragraphs(document: Passage) -> Iterator[Paragraph]:
+def paragraphs(text: str) -> Iterator[Paragraph]:
+    for heading, start, end in _blocks(text):
+        spans = list(_sentences(text, start, end))
+        if text.startswith("|", start) and len(spans) > 1:
+            heading += "\n" + text[slice(*spans[0])][:_MAX_HEADING]
+        for first in range(0, len(spans), _MAX_SENTENCES):
+            group = spans[first : first + _MAX_SENTENCES]
+            yield Paragraph(heading, text[group[0][0] : group[-1][1]], group[0][0])
+
+
+def _blocks(text: str) -> list[tuple[str, int, int]]:
+    """The heading and span of each block. A heading is one only if nothing stands under it."""
+    blocks: list[tuple[str, int, int]] = []
     title = heading = ""
-    bare: Paragraph | None = None
-    for block in _BLOCK.finditer(document.text):
-        sentences = tuple(_sentences(document, *block.span()))
-        if re.match(_HEADING, block[0]):
-            title, heading = (title, block[0]) if title else (block[0], "")
-            yield from filter(None, [bare])
-            bare = Paragraph(title, sentences)  # A heading with nothing under it is all there is to find.
-            continue
-        bare = None
-        for first in range(0, len(sentences), _MAX_SENTENCES):
-            yield Paragraph(f"{title[:200]} {heading[:200]}", sentences[first : first + _MAX_SENTENCES])
-    yield from filter(None, [bare])
+    previous: re.Match[str] | None = None
+    for block in _BLOCK.finditer(text):
+        start = block.start()
+        if block["heading"]:
+            line = block[0].strip("#").strip()[:_MAX_HEADING]
+            title, heading = (title, f"{title}\n{line}") if title else (line, line)
+        elif previous and previous["heading"]:
+            blocks.pop()
+        elif previous and len(previous[0]) < _SHORT_BLOCK and "|" not in (previous[0][0], block[0][0]):
+            start = blocks.pop()[1]
+        blocks.append((heading, start, block.end()))
+        previous = block
+    return blocks
 
 
-def _sentences(document: Passage, start: int, end: int) -> Iterator[Passage]:
-    for cut in [*(found.end() for found in _SENTENCE_END.finditer(document.text, start, end)), end]:
-        for piece in _PIECE.finditer(document.text, start, cut):
-            yield Passage(document.source, piece[0], document.start + piece.start())
+def _sentences(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    for cut in [*(found.end() for found in _SENTENCE_END.finditer(text, start, end)), end]:
+        yield from (piece.span() for piece in _PIECE.finditer(text, start, cut))
         start = cut
+
+
+def _bare(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))

@@ -1,40 +1,104 @@
 """Search in the user's own files."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
-
-from pydantic import Field
 
 from leadrope.errors import UsageError
-from leadrope.messages import Context, Passage
-from leadrope.sources.files import read_documents
-from leadrope.sources.index import Index
+from leadrope.grammars.schema.document import Schema
+from leadrope.messages import RELEVANT, Context, Passage, Step
+from leadrope.sources.files import Library
+from leadrope.sources.index import Shelf
 from leadrope.tool import Tool
+from leadrope.tools.searching import MAX_CALLS, MAX_QUERY, Query, passages_of, question_for, selector
 
-Query = Annotated[str, Field(min_length=1, max_length=300)]
+_TOOLS = ("search_documents", "more_results", "read_around")
+# Beyond this many files, the grammar names only those that a search has shown.
+_MAX_LISTED = 500
 
 
 class Documents:
-    """The text and Markdown files in some folders, as they are now.
+    """The documents in some folders, kept up to date in leadrope's index.
 
     Args:
         paths: Folders or files.
-        characters: How much text one search gives the model to read.
+        tokens: About how much one search gives the model to read.
+        rerank: Whether a small model reorders what keywords find. It is fetched if it is not on disk.
     """
 
-    def __init__(self, *paths: str | os.PathLike[str], characters: int = 1200) -> None:
+    def __init__(self, *paths: str | os.PathLike[str], tokens: int = 280, rerank: bool = True) -> None:
         if not paths:
             raise UsageError('`Documents` needs a folder or file, such as `Documents("notes/")`.')
-        found = (document for path in paths for document in read_documents(Path(path).expanduser()))
-        self._index = Index({Path(document.source).resolve(): document for document in found}.values())
-        self._characters = characters
+        self._library = Library([Path(path).expanduser() for path in paths])
+        self._selector = selector(tokens, rerank)
+
+    def __len__(self) -> int:
+        return len(self._library.shelf.labels) + len(self._library.archives)
+
+    def search(self, question: str) -> list[Passage]:
+        """What a model would be given to read for this question."""
+        self._library.refresh()
+        return self._selector.select(question, self._shelves(question))
 
     def tools(self) -> list[Tool]:
-        return [Tool(self.search_documents, is_source=True)]
+        return [
+            Tool(self.search_documents, narrow=self._real_sources, first_call=_the_question, is_source=True),
+            Tool(self.more_results, narrow=_after_a_find, is_source=True, repeatable=True),
+            Tool(self.read_around, narrow=self._sources_hit, is_source=True),
+        ]
 
-    def search_documents(self, query: Query, context: Context) -> list[Passage]:
-        """Search the user's documents for the answer to a question."""
-        # A small model's query often loses the words that matter, so a task's first search also has the question's.
-        first = not any(step.tool == "search_documents" for step in context.steps_of_task)
-        return self._index.search(f"{query} {context.task}" if first else query, self._characters)
+    def search_documents(self, query: Query, context: Context, source: str = "") -> list[Passage]:
+        """Search the user's documents. Ask for one fact at a time.
+
+        Args:
+            source: Search only this file.
+        """
+        steps = _own(context.steps_of_task)
+        if not steps:
+            self._library.refresh()
+        question = question_for(query, context, first=not steps)
+        shelves = [self._library.shelf.only(source)] if source else self._shelves(question)
+        return self._selector.select(question, shelves, passages_of(steps))
+
+    def more_results(self, context: Context) -> list[Passage]:
+        """Get the next results of the last search."""
+        last = [step for step in context.steps_of_task if step.tool == "search_documents"][-1].arguments
+        return self.search_documents(last["query"], context, last.get("source", ""))
+
+    def read_around(self, source: str, context: Context) -> list[Passage]:
+        """Read the text around the results from one file."""
+        read = passages_of(_own(context.steps_of_task))
+        return self._selector.around(read, self._library.shelf.only(source).read(), read)
+
+    def _shelves(self, question: str) -> list[Shelf]:
+        articles = [article for archive in self._library.archives.values() for article in archive.articles(question)]
+        return [self._library.shelf, *([Shelf.of(articles)] if articles else [])]
+
+    def _real_sources(self, context: Context) -> dict[str, Schema] | None:
+        labels = self._library.shelf.labels.values()
+        names = [label.name for label in labels] if len(labels) <= _MAX_LISTED else self._names(context.steps)
+        return {"source": {"enum": ["", *names]}} if len(_own(context.steps_of_task)) < MAX_CALLS else None
+
+    def _sources_hit(self, context: Context) -> dict[str, Schema] | None:
+        names = self._names(context.steps_of_task)
+        return {"source": {"enum": names}} if names and len(_own(context.steps_of_task)) < MAX_CALLS else None
+
+    def _names(self, steps: Sequence[Step]) -> list[str]:
+        sources = {
+            s for passage in passages_of(_own(steps)) for s in (passage.source, passage.source.rpartition("#")[0])
+        }
+        return [label.name for label in self._library.shelf.labels.values() if label.source in sources]
+
+
+def _own(steps: Sequence[Step]) -> list[Step]:
+    return [step for step in steps if step.tool in _TOOLS]
+
+
+def _the_question(context: Context) -> dict[str, str] | None:
+    """A model's query seldom beats the question, and costs a prompt. Only a follow-up or a long task needs one."""
+    return {"query": context.task} if len(context.tasks) == 1 and len(context.task) <= MAX_QUERY else None
+
+
+def _after_a_find(context: Context) -> dict[str, Schema] | None:
+    steps = _own(context.steps_of_task)
+    return {} if 0 < len(steps) < MAX_CALLS and any(p.relevance >= RELEVANT for p in steps[-1].passages) else None

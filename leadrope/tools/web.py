@@ -1,75 +1,179 @@
 """Search and pages on the web."""
 
+import json
+import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import date
+from typing import Any
+from urllib.parse import urlsplit
 
-from leadrope.errors import SourceError
+from leadrope import questions, words
+from leadrope.engine.settings import check_range
+from leadrope.errors import SourceError, UsageError
 from leadrope.grammars.schema.document import Schema
-from leadrope.messages import Context, Passage
-from leadrope.sources.index import Index
-from leadrope.sources.pages import read_page
-from leadrope.sources.search import Hit, search_web
+from leadrope.messages import RELEVANT, Context, Passage, Step
+from leadrope.sources.document import Document
+from leadrope.sources.index import Label, Shelf
+from leadrope.sources.web.cache import Cache, Page
+from leadrope.sources.web.fetch import Fetcher
+from leadrope.sources.web.manners import Unavailable
+from leadrope.sources.web.pages import Pages
+from leadrope.sources.web.search import Hit, engine_for
 from leadrope.tool import Tool
-from leadrope.tools.documents import Query
+from leadrope.tools.searching import MAX_CALLS, MAX_QUERY, Query, passages_of, question_for, selector
 
-_URL = re.compile(r"""https?://(?:[^\s<>"()]|\([^\s<>"()]*\))+(?<![.,;:!?'\]])""")
+log = logging.getLogger("leadrope")
+
+_LEFT_OUT: Schema = {"not": {}}
+_TOOLS = ("search_web", "open_page")
+_URL = re.compile(r"""https?://(?:[^\s<>"()\[\]，。？]|\([^\s<>"()]*\))+(?<![.,;:!?'])""")
+_DOMAIN = re.compile(r"\b(?:[a-z0-9][a-z0-9-]{0,62}\.){1,8}[a-z]{2,24}\b")
 
 
 class Web:
-    """Searches with DuckDuckGo, and reads the parts of pages that bear on the question.
+    """Searches the web, and reads the parts of pages that bear on the question.
 
     Args:
+        engine: One of ddgs's engines, or the URL of a SearXNG server.
+        site: Search and read only this site and its subdomains.
+        news: Search only news.
         allow_hosts: Hosts that may be fetched although they are on this machine or a private network.
+        approve: Asked whether a query may be sent that could hold words from files or other tools. Without it,
+            a run that has read any can search only for the user's own question.
         pages: How many of a search's results are read.
-        characters: How much text one call gives the model to read.
+        tokens: About how much one call gives the model to read.
+        rerank: As for `Documents`.
     """
 
-    def __init__(self, *, allow_hosts: Iterable[str] = (), pages: int = 4, characters: int = 1500) -> None:
-        self._allowed = frozenset([allow_hosts] if isinstance(allow_hosts, str) else allow_hosts)
-        self._pages = pages
-        self._characters = characters
+    def __init__(
+        self,
+        *,
+        engine: str = "duckduckgo",
+        site: str = "",
+        news: bool = False,
+        allow_hosts: Iterable[str] = (),
+        approve: Callable[[str], bool] | None = None,
+        pages: int = 4,
+        tokens: int = 320,
+        rerank: bool = True,
+    ) -> None:
+        check_range("pages", pages or 0, 1, 20, whole=True)
+        self._site = _host(site if "//" in site else f"//{site}")
+        if site and not self._site:
+            raise UsageError(f"`site` must be a host's name, such as `example.com`, not {site!r}.")
+        self._engine = engine_for(engine)
+        self._news, self._approve, self._count = news, approve, pages
+        self._cache = Cache()
+        self._pages = Pages(Fetcher([allow_hosts] if isinstance(allow_hosts, str) else list(allow_hosts)), self._cache)
+        self._selector = selector(tokens, rerank)
 
     def tools(self) -> list[Tool]:
         return [
-            Tool(self.search_web, narrow=_no_private_words, is_source=True),
-            Tool(self.open_page, narrow=_known_urls, is_source=True),
+            Tool(self.search_web, narrow=self._safe_searches, is_source=True),
+            Tool(self.open_page, narrow=self._known_urls, first_call=self._the_users_url, is_source=True),
         ]
 
-    def search_web(self, query: Query, context: Context) -> list[Passage]:
-        """Search the web for the answer to a question."""
-        with ThreadPoolExecutor(self._pages) as pool:
-            pages = list(pool.map(self._page_or_snippet, search_web(query, self._pages)))
-        return Index(pages).search(f"{query} {context.task}", self._characters)
+    def search_web(self, query: Query, context: Context, news: bool = False, site: str = "") -> list[Passage]:
+        """Search the web. Ask for one fact at a time.
+
+        Args:
+            news: Search only recent news.
+            site: Search only this domain.
+        """
+        may_leak = _has_read_private_text(context) and query != context.task[:MAX_QUERY]
+        if may_leak and not (self._approve and self._approve(query)):
+            raise SourceError("The user did not allow this query. Search for their own question.")
+        steps, site = _own(context.steps_of_task), site or self._site
+        question = _URL.sub("", question_for(query, context, first=not steps))
+        try:
+            hits = [hit for hit in self._hits(query, site, news or self._news) if _is_on(site, hit.url)]
+        except SourceError as error:
+            saved = self._pages.saved_about(question, 10 * self._count) if isinstance(error, Unavailable) else []
+            found = self._select(question, [page for page in saved if _is_on(site, page.url)][: self._count], steps)
+            if not any(passage.relevance >= RELEVANT for passage in found):
+                raise SourceError(f"The search on {self._engine.name} failed: {error}.") from None
+            log.warning("The search on %s failed: %s. Using pages that were saved earlier.", self._engine.name, error)
+            return found
+        pool = ThreadPoolExecutor(self._count, "leadrope-web")
+        try:
+            return self._select(question, list(pool.map(self._page_or_snippet, hits[: self._count])), steps)
+        finally:
+            pool.shutdown(wait=False)  # Ctrl-C should not wait for a slow page.
 
     def open_page(self, url: str, context: Context) -> list[Passage]:
         """Read a web page whose address you were given."""
-        page = read_page(url, self._allowed)
-        if len(page.text) <= self._characters:
-            return [page]
-        found = Index([page]).search(_URL.sub("", context.task), self._characters)
-        return found or [Passage(url, page.text[: self._characters])]
+        page, question = self._pages.read(url), _URL.sub("", context.task)
+        is_whole = not words.keywords(questions.subject(question))
+        return self._select("Summarise" if is_whole else question, [page], _own(context.steps_of_task))
 
-    def _page_or_snippet(self, hit: Hit) -> Passage:
+    def _hits(self, query: str, site: str, news: bool) -> list[Hit]:
+        query = f"{query} site:{site}" if site else query
+        key = json.dumps([self._engine.name, query, news])
+        if (saved := self._cache.hits(key)) is not None:
+            return [Hit(*hit) for hit in saved]
+        hits = list({hit.url: hit for hit in self._engine.search(query, news=news) if _host(hit.url)}.values())
+        if hits:
+            self._cache.keep_hits(key, hits)
+        return hits
+
+    def _page_or_snippet(self, hit: Hit) -> Page:
         try:
-            return read_page(hit.url, self._allowed)
-        except SourceError:
-            return Passage(hit.url, f"# {hit.title}\n\n{hit.snippet}")
+            return self._pages.read(hit.url)
+        except SourceError as error:
+            log.info("%s Using the search engine's snippet.", error)
+            return Page(hit.url, hit.url, {"#snippet": f"# {hit.title}\n\n{hit.snippet}"})
+
+    def _select(self, question: str, pages: Sequence[Page], steps: Sequence[Step]) -> list[Passage]:
+        shelf = Shelf.of((Label(page.url, page.url), Document(page.parts)) for page in pages)
+        dates = {page.url + part: date.fromtimestamp(page.saved) for page in pages if page.stale for part in page.parts}
+        found = self._selector.select(question, [shelf], passages_of(steps))
+        return [replace(passage, saved=dates.get(passage.source)) for passage in found]
+
+    def _safe_searches(self, context: Context) -> dict[str, Schema] | None:
+        """A site is one that was named, so no data can be put into it."""
+        named = [*_DOMAIN.findall(" ".join(context.tasks).lower()), *map(_host, _urls(context))]
+        sites = [] if self._site else list(dict.fromkeys(filter(None, named)))
+        limits = {"site": {"enum": sites} if sites else _LEFT_OUT} | ({"news": _LEFT_OUT} if self._news else {})
+        if _has_read_private_text(context) and not self._approve:
+            limits["query"] = {"const": context.task[:MAX_QUERY]}
+        return limits if len(_own(context.steps_of_task)) < MAX_CALLS else None
+
+    def _known_urls(self, context: Context) -> dict[str, Schema] | None:
+        """The model may open only what the user or a result named, so it cannot put data into an address."""
+        urls = [url for url in _urls(context) if _is_on(self._site, url)]
+        return {"url": {"enum": urls}} if urls and len(_own(context.steps_of_task)) < MAX_CALLS else None
+
+    def _the_users_url(self, context: Context) -> dict[str, Any] | None:
+        urls = [url for url in _URL.findall(context.task) if _is_on(self._site, url)]
+        return {"url": urls[0]} if len(urls) == 1 else None
 
 
-def _known_urls(context: Context) -> dict[str, Schema] | None:
-    """The model may open only what the user or a result named, so it cannot put data into an address."""
-    passages = [passage for step in context.steps for passage in step.passages]
-    texts = [*context.tasks, *(passage.text for passage in passages)]
-    urls = [url for text in texts for url in _URL.findall(text)] + [p.source for p in passages if _URL.match(p.source)]
-    return {"url": {"enum": list(dict.fromkeys(urls))}} if urls else None
+def _own(steps: Sequence[Step]) -> list[Step]:
+    return [step for step in steps if step.tool in _TOOLS]
 
 
-def _no_private_words(context: Context) -> dict[str, Schema] | None:
-    """Once the run has read the user's files, the only query that may leave is the user's own question."""
-    read_files = any(
-        not _URL.match(passage.source) and passage.source != step.tool
-        for step in context.steps
-        for passage in step.passages
-    )
-    return {"query": {"const": context.task[:300]}} if read_files else {}
+def _has_read_private_text(context: Context) -> bool:
+    return any(step.tool not in _TOOLS and (step.passages or step.failed) for step in context.steps)
+
+
+def _urls(context: Context) -> list[str]:
+    # A function that echoes its arguments would otherwise let the model supply an address itself.
+    written = " ".join(json.dumps(step.arguments) for step in context.steps if step.tool not in _TOOLS)
+    passages = passages_of(context.steps)
+    found = [url for passage in passages for url in _URL.findall(passage.text) if url not in written]
+    sources = [passage.source.partition("#")[0] for passage in passages if _URL.match(passage.source)]
+    return list(dict.fromkeys([*(url for task in context.tasks for url in _URL.findall(task)), *sources, *found]))
+
+
+def _host(url: str) -> str:
+    try:
+        return urlsplit(url).hostname or ""
+    except ValueError:
+        return ""
+
+
+def _is_on(site: str, url: str) -> bool:
+    return not site or f".{_host(url)}".endswith(f".{site.removeprefix('www.')}")

@@ -7,6 +7,7 @@ from collections.abc import Collection
 import httpx
 
 from leadrope.errors import SourceError
+from leadrope.sources.web.manners import Unavailable
 
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 _IPV4_COMPATIBLE = ipaddress.ip_network("::/96")
@@ -31,18 +32,21 @@ class GuardedTransport(httpx.HTTPTransport):
         super().__init__(limits=httpx.Limits(max_keepalive_connections=0))
         self._allowed = {host.lower() for host in allowed_hosts}
 
+    def allows(self, url: httpx.URL) -> bool:
+        return url.host in self._allowed or url.netloc.decode() in self._allowed
+
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         url = request.url
-        if url.host in self._allowed or url.netloc.decode() in self._allowed:
+        if self.allows(url):
             return super().handle_request(request)
         host = url.raw_host.decode()
         try:
             found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
         except (OSError, UnicodeError):
-            raise SourceError(f"The host `{url.host}` was not found.") from None
+            raise Unavailable(f"the host `{url.host}` was not found") from None
         addresses = [str(entry[4][0]) for entry in sorted(found, key=lambda entry: entry[0] != socket.AF_INET)]
         if not all(map(is_public, addresses)):
-            raise SourceError(f"`{url.host}` is a private address. To allow it, pass `--allow-host {url.host}`.")
+            raise SourceError(f"`{url.host}` is a private address. To allow it, pass `--allow-host {url.host}`")
         extensions = {**request.extensions, "sni_hostname": host}
         pinned = httpx.Request(
             request.method, url.copy_with(host=addresses[0]), headers=request.headers, extensions=extensions

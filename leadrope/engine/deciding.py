@@ -1,0 +1,146 @@
+"""Asks the model what to do next: call tools, or answer."""
+
+import json
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, replace
+
+from leadrope.engine import confidence, doubts
+from leadrope.engine.backend import Generation
+from leadrope.engine.events import Event
+from leadrope.engine.strategies import Strategy
+from leadrope.engine.toolbox import Offer, Toolbox
+from leadrope.engine.transcript import Transcript
+from leadrope.engine.writer import Completion, Mistake, Prose, Writer
+from leadrope.formatters import Prompt
+from leadrope.formatters.calls import MAX_CALLS
+from leadrope.formatters.dates import with_iso_dates
+from leadrope.formatters.formatter import Definition
+from leadrope.grammars import Grammar
+from leadrope.messages import WRITE_MESSAGE, ToolCall
+from leadrope.shapes import PROSE, JsonShape, Shape
+
+
+@dataclass(frozen=True)
+class Calls:
+    """The model wants tools. `cut_off` names one whose call it did not finish."""
+
+    calls: Sequence[ToolCall]
+    prose: str = ""
+    cut_off: str | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The model is done with tools. `completion` is its message, if it has already written a valid one."""
+
+    completion: Completion | None = None
+    mistake: Mistake | None = None
+
+
+class Decider:
+    def __init__(self, writer: Writer, toolbox: Toolbox, strategy: Strategy, shape: Shape) -> None:
+        self._writer = writer
+        self._toolbox = toolbox
+        self._strategy = strategy
+        self._shape = shape
+        self._family = writer.formatter.family
+        self._answers_in_prose = self._family.reads_results and shape is PROSE
+        self._answers_by_call = self._family.reads_results and isinstance(shape, JsonShape)
+        self.definitions = [tool.definition for tool in toolbox.tools.values()]
+        if self._answers_by_call and isinstance(shape, JsonShape):
+            self.definitions.append(_message_definition(shape))
+
+    def decide(self, transcript: Transcript, offer: Offer) -> Generator[Event, None, Calls | Answer]:
+        if calls := self._toolbox.first_calls(offer) or (yield from self._follow_up(transcript, offer)):
+            return Calls(calls)
+        searched = bool(self._toolbox.searches(offer.context))
+        if self._family.reads_results or not searched:
+            definitions, request = self.definitions, None
+        else:  # It would only repeat its search. It is asked afresh, with the results in front of the task.
+            offer = offer if self._strategy.searches_on else self._toolbox.without_spent_sources(offer)
+            definitions, request = [self._toolbox.tools[name].definition for name in offer.grammars], str
+        if not offer.grammars:
+            return Answer()
+        messages = yield from transcript.fitted(definitions, request=request)
+        if not self._family.reads_results and '"format": "date' in json.dumps(definitions):
+            messages = [replace(m, content=with_iso_dates(m.content)) if m.role == "user" else m for m in messages]
+        found = messages[-1].content if searched else ""
+        prompt = yield from self._writer.begin(messages, definitions)
+        thought = yield from self._strategy.thought(self._writer, prompt)
+        decision = yield from self._reply((*prompt, thought) if thought else prompt, offer, found)
+        return replace(decision, prose=thought + decision.prose) if isinstance(decision, Calls) else decision
+
+    def _follow_up(self, transcript: Transcript, offer: Offer) -> Generator[Event, None, list[ToolCall]]:
+        tools = self._toolbox.open_searches(offer)
+        question = (yield from self._strategy.follow_up(self._writer, transcript)) if tools and offer.may_answer else ""
+        calls = [ToolCall(tools[0], {"query": question})] if question else []
+        return self._toolbox.fresh(calls, offer.context.steps_of_task)
+
+    def _reply(self, prompt: Prompt, offer: Offer, found: str) -> Generator[Event, None, Calls | Answer]:
+        writer, syntax, markers = self._writer, self._family.calls, self._writer.formatter.markers
+        by_call = offer.may_answer and self._answers_by_call
+        in_prose = offer.may_answer and not by_call
+        grammar = Grammar(syntax.grammar(offer.grammars, markers, prose=in_prose, message=by_call))
+        wanted: Prose = "none" if not in_prose else "whole" if self._answers_in_prose else "start"
+        generation = yield from writer.reply(prompt, grammar, prose=wanted)
+
+        reply = syntax.parse(generation.text)
+        calls = reply.calls
+        if reply.unfinished == WRITE_MESSAGE:
+            return (yield from self._finish_message_call(prompt + markers.split(syntax.message_head), offer))
+        cut_off = generation.ending != "complete" and (reply.began_calls or not in_prose)
+        if calls and self._family.misjudges_calls and not cut_off:
+            is_copied = found and all(str(value) in found for call in calls for value in call.arguments.values())
+            if wanted == "start" and not is_copied and doubts.is_needless(generation.text, generation.pieces):
+                return Answer()
+            calls = yield from self._with_missed_calls(prompt, calls, generation, offer)
+        if calls or cut_off:
+            fresh = self._toolbox.fresh(calls, offer.context.steps_of_task)
+            return Calls(fresh, reply.prose, reply.unfinished if cut_off else None)
+        if wanted == "whole" and (text := writer.before_stop(reply.prose).strip()):
+            return Answer(Completion(text, text, confidence.of_text(generation.pieces), {}, generation.ending))
+        return Answer()
+
+    def _with_missed_calls(
+        self, prompt: Prompt, calls: tuple[ToolCall, ...], generation: Generation, offer: Offer
+    ) -> Generator[Event, None, tuple[ToolCall, ...]]:
+        """If the model nearly wrote another call, have it do so, and keep that if it is new and no guess."""
+        syntax, markers = self._family.calls, self._writer.formatter.markers
+        separator = syntax.separator or ""
+        rest = replace(syntax, marker=" ", opening="")  # The separator's space belongs to the next token.
+        while separator and len(calls) < MAX_CALLS and calls[-1].name not in self._toolbox.sources:
+            if not doubts.nearly_went_on(generation.pieces, syntax.closing, separator):
+                break
+            written = syntax.write([replace(call, arguments=markers.guard(call.arguments)) for call in calls])
+            longer = prompt + markers.split(written.removesuffix(syntax.closing) + separator.rstrip())
+            if self._writer.backend.count(longer) > self._writer.prompt_budget:
+                break
+            grammar = Grammar(rest.grammar(offer.grammars, markers, prose=False, message=False))
+            generation = yield from self._writer.reply(longer, grammar, prose="none")
+            more = rest.parse(generation.text).calls
+            if generation.ending != "complete" or more[0] in calls:
+                break
+            if doubts.has_guess(syntax.opening + generation.text[1:], generation.pieces):
+                break
+            calls += more
+        return calls[:MAX_CALLS]
+
+    def _finish_message_call(self, prompt: Prompt, offer: Offer) -> Generator[Event, None, Answer]:
+        if self._toolbox.found_nothing(offer.context):
+            return Answer()
+        try:
+            return Answer((yield from self._writer.write(prompt, self._shape, offer.quotable, lead=" ")))
+        except Mistake as mistake:
+            return Answer(mistake=mistake)
+
+
+def _message_definition(shape: JsonShape) -> Definition:
+    schema = dict(shape.schema)
+    definitions = {"$defs": schema.pop("$defs")} if "$defs" in schema else {}
+    parameters = {"type": "object", "properties": {"message": schema}, "required": ["message"], **definitions}
+    function = {
+        "name": WRITE_MESSAGE,
+        "description": "Give the user your final answer.",
+        "parameters": parameters,
+    }
+    return {"type": "function", "function": function}

@@ -1,0 +1,75 @@
+"""What a call returned, as text for the model and passages to cite."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from leadrope.engine.execution import Execution
+from leadrope.errors import LeadropeError
+from leadrope.messages import Passage, Step, ToolCall
+from leadrope.shapes import Invalid
+
+_MAX_ERROR_CHARACTERS = 300
+_DISTRACTION_ODDS = 2.2
+
+
+def best_of(step: Step) -> str:
+    """The result less the passages that are far less relevant than its best, from which a weak reader would answer."""
+    doubts = [(1 - passage.relevance) / max(passage.relevance, 1e-9) for passage in step.passages]
+    kept = [p for p, doubt in zip(step.passages, doubts, strict=True) if doubt <= _DISTRACTION_ODDS * min(doubts)]
+    return _list(kept) if len(kept) < len(step.passages) else step.result
+
+
+def as_read(step: Step, shown: str) -> Step:
+    """The step with only those passages, or their beginnings, that are in the text shown to the model."""
+    passages = []
+    for passage in step.passages:
+        start = shown.find(passage.text if passage.text in shown else passage.text[:40])
+        if start >= 0 and (text := passage.text[: _common_length(passage.text, shown[start:])]).strip():
+            passages.append(replace(passage, text=text))
+    return replace(step, passages=tuple(passages))
+
+
+def _common_length(left: str, right: str) -> int:
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(left, right, strict=False)))
+
+
+def failure(call: ToolCall, reason: str) -> Step:
+    return Step(call.name, call.arguments, f"Error: {reason[:_MAX_ERROR_CHARACTERS]}", failed=True)
+
+
+def step_of(call: ToolCall, execution: Execution) -> Step:
+    try:
+        value = execution.result()
+        passages = _passages(value)
+        text = _describe(value) if passages is None else _list(passages)
+    except Invalid as error:
+        return failure(call, f"invalid arguments: {error}")
+    except Exception as error:
+        return failure(call, str(error) if isinstance(error, LeadropeError) else f"{type(error).__name__}: {error}")
+    read = (Passage(call.name, text),) if passages is None else passages
+    return Step(call.name, call.arguments, text, value=value, passages=read)
+
+
+def _passages(value: Any) -> tuple[Passage, ...] | None:
+    items = [value] if isinstance(value, Passage) else value
+    if isinstance(items, list | tuple) and all(isinstance(item, Passage) for item in items):
+        return tuple(items)
+    return None
+
+
+def _list(passages: Sequence[Passage]) -> str:
+    by_source: dict[str, list[str]] = {}
+    for passage in passages:
+        date = f", as saved on {passage.saved}" if passage.saved else ""
+        by_source.setdefault((passage.title or passage.source) + date, []).append(passage.text)
+    return "\n\n".join(f"[{source}]\n" + "\n".join(texts) for source, texts in by_source.items()) or "Nothing found."
+
+
+def _describe(value: Any) -> str:
+    data = to_jsonable_python(value, fallback=str, bytes_mode="base64")
+    return data if isinstance(data, str) else "Done." if data is None else json.dumps(data, ensure_ascii=False)

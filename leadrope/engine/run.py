@@ -1,0 +1,76 @@
+"""What a run ends with."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from leadrope.messages import Context, Message, Step, Usage
+from leadrope.shapes import Quote
+
+StopReason = Literal["answered", "not_found", "max_steps", "max_tokens", "max_seconds", "retries", "source_failed"]
+
+# What would make Markdown load an image, hold a link or run HTML.
+_MARKUP = re.compile(r"[\\<\[\]]")
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A paragraph of an answer, and the quotes that support it."""
+
+    text: str
+    citations: tuple[Quote, ...] = ()
+
+
+@dataclass(frozen=True)
+class Run:
+    answer: Any
+    """Text, or a value of the `output` type. None if there is none; `stop_reason` then says why."""
+    stop_reason: StopReason
+    confidence: float | None
+    claims: tuple[Claim, ...]
+    """The answer's text, paragraph by paragraph."""
+    closest: tuple[Quote, ...]
+    """If there is no answer, the passages that came nearest."""
+    steps: tuple[Step, ...]
+    """The calls of this run, ending with that of `write_message_to_user`."""
+    usage: Usage
+    dropped: int
+    """How many messages were left out or emptied to fit the window."""
+    messages: tuple[Message, ...] = field(repr=False)
+    """The conversation as the model last saw it, without instructions and examples."""
+    context: Context = field(repr=False)
+    """Every task and step, those of earlier runs included."""
+
+    @property
+    def citations(self) -> tuple[Quote, ...]:
+        return tuple({_place(quote): quote for claim in self.claims for quote in claim.citations}.values())
+
+    def marked(self) -> list[tuple[str, list[int]]]:
+        """Each paragraph, with the numbers of its citations, counted from 1."""
+        numbers = {_place(quote): number for number, quote in enumerate(self.citations, 1)}
+        return [(claim.text, sorted({numbers[_place(quote)] for quote in claim.citations})) for claim in self.claims]
+
+    def markdown(self) -> str:
+        """The question, the answer and its sources, as a document in which no quoted text is a link or HTML."""
+        blocks = [f"# {_line(self.context.task)}"]
+        blocks += [" ".join([_escaped(text), *(f"[{n}]" for n in numbers)]) for text, numbers in self.marked()]
+        if not self.claims:
+            blocks.append("Not found." if self.stop_reason == "not_found" else f"No answer: `{self.stop_reason}`.")
+        elif self.stop_reason != "answered":
+            blocks.append(f"Stopped early: `{self.stop_reason}`.")
+        if quotes := self.citations or self.closest:
+            blocks.append("## Sources" if self.citations else "## Closest passages")
+            blocks += [f"{n}. {_line(quote.place)}\n    > {_line(quote)}" for n, quote in enumerate(quotes, 1)]
+        return "\n\n".join(blocks) + "\n"
+
+
+def _place(quote: Quote) -> tuple[str, int, int]:
+    return quote.source, quote.start, quote.end
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def _line(text: str) -> str:
+    return _escaped(" ".join(text.split()))

@@ -1,0 +1,101 @@
+"""Bytes to text, for each kind of document. A reader raises `SourceError` with the reason, for its caller to place."""
+
+import io
+import json
+import threading
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from w3lib.encoding import html_to_unicode
+
+from leadrope.errors import SourceError
+from leadrope.sources.html import visible_text
+
+MAX_CHARACTERS = 20_000_000
+_MAX_UNPACKED_BYTES = 100_000_000
+_OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"
+
+Parts = dict[str, str]
+
+_pdfium_lock = threading.Lock()  # PDFium is not thread-safe.
+
+
+def read_text(data: bytes) -> Parts:
+    try:
+        return {"": io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()}
+    except UnicodeDecodeError:
+        raise SourceError("it is not UTF-8. Save it as UTF-8") from None
+
+
+def read_html(data: bytes) -> Parts:
+    return {"": visible_text(html_to_unicode(None, data)[1])}
+
+
+def read_pdf(data: bytes) -> Parts:
+    import pypdfium2
+
+    pages, size = {}, 0
+    try:
+        with _pdfium_lock, pypdfium2.PdfDocument(data) as pdf:
+            for number, page in enumerate(pdf, 1):
+                # PDFium marks a hyphen at the end of a line with one of these two.
+                text = page.get_textpage().get_text_range().translate({0x02: None, 0xFFFE: None, 0x0D: None})
+                page.close()
+                pages[f"#page={number}"] = text
+                if (size := size + len(text)) > MAX_CHARACTERS:
+                    raise SourceError(f"it has over {MAX_CHARACTERS:,} characters. Split it")
+    except pypdfium2.PdfiumError as error:
+        raise SourceError("it is encrypted" if "password" in str(error) else "it is not a whole PDF") from None
+    if not any(map(str.strip, pages.values())):
+        raise SourceError("it has no text, and is probably a scan. Run OCR on it")
+    return pages
+
+
+def read_docx(data: bytes) -> Parts:
+    import mammoth
+
+    if data.startswith(_OFFICE_CONTAINER):
+        raise SourceError("it is encrypted, or in Word's old format")
+    try:
+        members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+        if sum(member.file_size for member in members if "/media/" not in member.filename) > _MAX_UNPACKED_BYTES:
+            raise SourceError(f"it unpacks to over {_MAX_UNPACKED_BYTES // 10**6} MB. Split it")
+        html = mammoth.convert_to_html(io.BytesIO(data), convert_image=lambda _: [], style_map="p.Title => h1:fresh")
+    except SourceError:
+        raise
+    except Exception:  # A damaged file fails wherever the parser happens to be.
+        raise SourceError("it is not a whole Word document") from None
+    return {"": visible_text(html.value)}
+
+
+def read_rows(data: bytes) -> Parts:
+    """The output of `leadrope collect`: a part for each row that has data."""
+    parts = {}
+    for number, line in enumerate(read_text(data)[""].split("\n"), 1):
+        try:
+            if line.strip() and (row := json.loads(line))["status"] == "ok":
+                fields = (f"{name}: {_shown(value)}" for name, value in row["data"].items() if value is not None)
+                parts[f"#line={number}"] = f"# {row['source']}\n\n{'; '.join(fields)}"
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise SourceError(f"line {number} is not a row of `leadrope collect`") from None
+    return parts
+
+
+def _shown(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+@dataclass(frozen=True)
+class Reader:
+    read: Callable[[bytes], Parts]
+    max_bytes: int = MAX_CHARACTERS
+
+
+READERS = {
+    **dict.fromkeys((".md", ".markdown", ".txt", ".text", ".rst"), Reader(read_text)),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), Reader(read_html)),
+    ".pdf": Reader(read_pdf, 200_000_000),
+    ".docx": Reader(read_docx, 200_000_000),
+    ".jsonl": Reader(read_rows),
+}

@@ -1,0 +1,144 @@
+"""Chooses the sentences that a model gets to read, since reading the prompt is most of a small model's time."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
+
+from leadrope import questions, words
+from leadrope.messages import RELEVANT, Passage
+from leadrope.models.reranker import Reranker
+from leadrope.sources.index import Shelf
+from leadrope.sources.ranking import Candidate, by_words, rerank, tokens_of
+from leadrope.sources.splitting import Paragraph
+
+_PARAGRAPHS, _LEADS, _LINKS, _CLOSEST = 10, 2, 2, 3
+# A sentence that scores this much under the best is not worth its time.
+_MARGIN = 1.3
+_LINK_SHARE = 0.25
+_BROAD_FACTOR = 3
+_FRAGMENT = 40
+_REFERS_BACK = re.compile(r"(?:He|She|It|They|This|These|That|His|Her|Its|Their|There)\b")
+
+
+@dataclass(frozen=True)
+class Selector:
+    tokens: int
+    """About how much to give for one question; a broad one gets three times that."""
+    reranker: Reranker | None = None
+
+    def select(self, question: str, shelves: Sequence[Shelf], read: Collection[Passage] = ()) -> list[Passage]:
+        """What bears on the question and has not been `read`; if nothing does, the few that come closest."""
+        broad, subject = questions.is_broad(question), questions.subject(question)
+        if broad and not words.keywords(subject):
+            return self.overview([paragraph for shelf in shelves for paragraph in shelf.read(limit=2000)])
+        terms = words.keywords(subject) or words.terms(subject)
+        seen, limit = {passage.text for passage in read}, _PARAGRAPHS + len(read)
+        found = (c for shelf in shelves for c in by_words(shelf, terms, shelf.search(terms, limit)))
+        ranked = list(
+            {c.sentence.text: c for c in reversed(_best_first(found)) if c.sentence.text not in seen}.values()
+        )[::-1]
+        if ranked and self.reranker and self.reranker.can_read(subject):
+            rerank(subject, ranked, self.reranker)
+            ranked = _best_first(ranked)
+
+        leads = [lead for lead in ranked[:_LEADS] if lead.relevance >= RELEVANT]
+        if not leads:
+            return _within(self.tokens, ranked[:_CLOSEST])
+        if broad:
+            return _within(self.tokens * _BROAD_FACTOR, (c for c in ranked if _is_on_subject(c, leads[0])))
+        links = _best_first(link for lead in leads for shelf in shelves for link in _links(lead, shelf, terms))
+        links = [link for link in links if link.sentence.text not in seen]
+        rest = (candidate for candidate in ranked if candidate.score >= ranked[0].score - _MARGIN)
+        return _within(self.tokens, chain(leads[:1], _context(leads[0], ranked, terms), leads, links[:_LINKS], rest))
+
+    def overview(self, paragraphs: Sequence[Paragraph]) -> list[Passage]:
+        """A digest in the text's own words: the first sentence of each section, then the second, and so on."""
+        sections: dict[tuple[str, str], list[list[Passage]]] = {}
+        for paragraph in paragraphs:
+            sections.setdefault((paragraph.source, paragraph.heading), []).append(paragraph.sentences)
+        order = _in_turns(_in_turns(section) for section in sections.values())
+        chosen = set(_fitting(self.tokens * _BROAD_FACTOR, order))
+        return [sentence for section in sections.values() for sentence in chain(*section) if sentence in chosen]
+
+    def around(
+        self, hits: Sequence[Passage], paragraphs: Sequence[Paragraph], read: Collection[Passage]
+    ) -> list[Passage]:
+        """The unread sentences of a document that stand nearest to the hits."""
+        sentences = [sentence for paragraph in paragraphs for sentence in paragraph.sentences]
+        places = {(hit.source, hit.start): hit.relevance for hit in hits}
+        anchors = [n for n, sentence in enumerate(sentences) if (sentence.source, sentence.start) in places]
+        seen = {(passage.source, passage.start) for passage in read}
+        unread = [
+            n for n, sentence in enumerate(sentences) if anchors and (sentence.source, sentence.start) not in seen
+        ]
+        unread.sort(key=lambda n: min(abs(n - anchor) for anchor in anchors))
+        chosen = set(_fitting(self.tokens * 2, (sentences[n] for n in unread)))
+        return [replace(sentence, relevance=max(places.values())) for sentence in sentences if sentence in chosen]
+
+
+def _is_on_subject(candidate: Candidate, best: Candidate) -> bool:
+    """The reranker has time for only a few sentences, and a broad answer needs many."""
+    if candidate.coverage >= 0.7 * best.coverage:
+        candidate.relevance = max(candidate.relevance, RELEVANT)
+    return candidate.relevance >= RELEVANT
+
+
+def _context(best: Candidate, ranked: Sequence[Candidate], terms: Sequence[str]) -> Iterator[Candidate]:
+    """The neighbours that a sentence needs: one that it refers to or that refers to it, and those of a fragment."""
+    paragraph = sorted((c for c in ranked if c.paragraph is best.paragraph), key=lambda c: c.sentence.start)
+    place = paragraph.index(best)
+    before, after = paragraph[max(place - 1, 0) : place], paragraph[place + 1 : place + 2]
+    for neighbour in before + after:
+        later = best if neighbour in before else neighbour
+        if (
+            _REFERS_BACK.match(later.sentence.text)
+            or min(len(best.sentence.text), len(later.sentence.text)) < _FRAGMENT
+        ):
+            yield replace(neighbour, relevance=best.relevance)
+    for figure in (term for term in terms if words.is_figure(term) and term not in best.terms):  # "In 2019, ..."
+        yield from [replace(c, relevance=best.relevance) for c in paragraph[:place] if figure in c.terms][-1:]
+
+
+def _links(lead: Candidate, shelf: Shelf, terms: Sequence[str]) -> Iterator[Candidate]:
+    """The second hop: in documents whose title the lead names, the sentences with the rest of the question."""
+    names = sorted(words.names(f"in {lead.sentence.text}"))
+    rest = [term for term in terms if term not in lead.terms]
+
+    def is_named(paragraph: Paragraph) -> bool:
+        title = set(words.keywords(re.split(r"[(,.\n]", paragraph.heading or paragraph.name)[0]))
+        return paragraph.name != lead.paragraph.name and title <= lead.terms and not title.isdisjoint(names)
+
+    hits = shelf.search([*rest, *names], _PARAGRAPHS, headed=names) if names else []
+    for link in by_words(shelf, rest or terms, [hit for hit in hits if is_named(hit[0])]):
+        if link.share >= _LINK_SHARE:
+            is_first = link.sentence.start == link.paragraph.start  # That one says what the subject is.
+            score = link.share + 0.3 * (is_first + link.score - link.coverage)
+            yield replace(link, score=score, relevance=lead.relevance)
+
+
+def _best_first(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda candidate: -candidate.score)
+
+
+def _within(tokens: int, candidates: Iterable[Candidate]) -> list[Passage]:
+    """As many as fit, source by source with the best first, and within each in the order of the text."""
+    passages: dict[str, Passage] = {}
+    for candidate in candidates:
+        known = passages.get(candidate.sentence.text)
+        if not known or known.relevance < candidate.relevance:
+            passages[candidate.sentence.text] = replace(candidate.sentence, relevance=candidate.relevance)
+    chosen = list(_fitting(tokens, passages.values()))
+    sources = list(dict.fromkeys(passage.source for passage in chosen))
+    return sorted(chosen, key=lambda passage: (sources.index(passage.source), passage.start))
+
+
+def _fitting(tokens: int, passages: Iterable[Passage]) -> Iterator[Passage]:
+    for count, passage in enumerate(passages):
+        if (tokens := tokens - tokens_of(passage.text)) < 0 and count:
+            return
+        yield passage
+
+
+def _in_turns(groups: Iterable[Iterable[Passage]]) -> Iterator[Passage]:
+    return filter(None, chain.from_iterable(zip_longest(*groups)))

@@ -1,0 +1,90 @@
+"""A web page's text: from the cache while that is fresh, else from its server, else from the cache however old."""
+
+import re
+import time
+from dataclasses import replace
+from urllib.parse import urldefrag
+
+import httpx
+from w3lib.encoding import html_to_unicode
+
+from leadrope.errors import SourceError
+from leadrope.sources.html import article_first
+from leadrope.sources.readers import Parts, read_pdf
+from leadrope.sources.web.cache import MAX_AGE, Cache, Page
+from leadrope.sources.web.fetch import Fetcher, Response
+from leadrope.sources.web.manners import Unavailable
+
+_VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+
+
+class Pages:
+    def __init__(self, fetcher: Fetcher, cache: Cache) -> None:
+        self._fetcher = fetcher
+        self._cache = cache
+
+    def read(self, url: str) -> Page:
+        url = urldefrag(url).url
+        saved = self._cache.page(url)
+        saved = saved if saved and self._may_show(saved) else None
+        if saved and saved.saved <= time.time() < saved.expires:
+            return saved
+        try:
+            return self._fetch(url, saved)
+        except SourceError as error:
+            if saved and isinstance(error, Unavailable):
+                return replace(saved, stale=True)
+            raise type(error)(f"Cannot read {url}: {error}.") from None
+
+    def saved_about(self, query: str, limit: int) -> list[Page]:
+        pages = filter(self._may_show, self._cache.pages_about(query, limit))
+        return [replace(page, stale=True) for page in pages]
+
+    def _may_show(self, page: Page) -> bool:
+        return not page.private or self._is_private(page.url, page.final_url)
+
+    def _is_private(self, *urls: str) -> bool:
+        return any(self._fetcher.guard.allows(httpx.URL(url)) for url in urls)
+
+    def _fetch(self, url: str, saved: Page | None) -> Page:
+        response = self._fetcher.get(url, saved.validators if saved else {})
+        headers, status = response.headers, response.status
+        validators = {
+            ask: value for name, ask in _VALIDATORS.items() if (value := headers.get(name, "")).isascii() and value
+        }
+        if saved and status == httpx.codes.NOT_MODIFIED:
+            parts, validators = saved.parts, saved.validators | validators
+        elif httpx.codes.is_success(status):
+            parts = _parts(response)
+        elif httpx.codes.is_server_error(status) or status == httpx.codes.TOO_MANY_REQUESTS:
+            raise Unavailable(f"it answered HTTP {status}")
+        else:
+            self._cache.forget_page(url)
+            raise SourceError(f"it answered HTTP {status}")
+
+        now, control = time.time(), headers.get("cache-control", "").lower()
+        private = self._is_private(url, response.url)
+        page = Page(url, response.url, parts, validators, now, now + _lifetime(control), private)
+        if "no-store" in control:
+            self._cache.forget_page(url)
+        else:
+            self._cache.keep_page(page)
+        return page
+
+
+def _lifetime(control: str) -> int:
+    asked = re.search(r"\bmax-age=(\d{1,9})", control)
+    return 0 if "no-cache" in control else min(int(asked[1]), MAX_AGE) if asked else MAX_AGE
+
+
+def _parts(response: Response) -> Parts:
+    if response.body.startswith(b"%PDF"):
+        return read_pdf(response.body)
+    declared = response.headers.get("content-type", "text/html")
+    kind = declared.partition(";")[0].strip().lower()
+    if not kind.startswith("text/") and kind != "application/xhtml+xml":
+        raise SourceError(f"it is `{kind}`, not a page of text")
+    text = html_to_unicode(declared, response.body)[1]
+    if not (text := article_first(text) if "html" in kind else text).strip():
+        raise SourceError("it has no text, and may need JavaScript")
+    return {"": text}

@@ -1,0 +1,111 @@
+"""Search engines: those of ddgs, and SearXNG. Each tells being blocked apart from finding nothing."""
+
+import json
+import time
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import httpx
+
+from leadrope.errors import SourceError, UsageError
+from leadrope.sources.web.fetch import Fetcher
+from leadrope.sources.web.manners import Pace, Unavailable
+
+_TRIES, _SECONDS = 3, 20
+GAP = 1.0
+
+
+class Hit(NamedTuple):
+    url: str
+    title: str
+    snippet: str
+
+
+class Engine(ABC):
+    name: str
+
+    @abstractmethod
+    def search(self, query: str, *, news: bool) -> list[Hit]:
+        """Raises `SourceError` with the reason, for the caller to place."""
+
+
+def engine_for(name: str) -> Engine:
+    return SearXNG(name) if "://" in name else Ddgs(name.lower())
+
+
+class _Blocked(Exception):
+    pass
+
+
+class Ddgs(Engine):
+    """One engine of ddgs, used directly: its `DDGS` class falls back on other engines, and hides the status."""
+
+    def __init__(self, name: str) -> None:
+        from ddgs.engines import ENGINES  # Slow to import, and most runs never need it.
+
+        if name not in ENGINES["text"]:
+            names = ", ".join(sorted(ENGINES["text"]))
+            raise UsageError(f"There is no search engine `{name}`. Give a SearXNG server's URL, or one of: {names}.")
+        self.name = name
+        self._text = ENGINES["text"][name]
+        self._news = ENGINES["news"].get(name, self._text)
+        self._pace = Pace()
+
+    def search(self, query: str, *, news: bool) -> list[Hit]:
+        from ddgs.exceptions import DDGSException
+
+        deadline = time.monotonic() + _SECONDS
+        for attempt in range(_TRIES):
+            self._pace.wait(self.name, GAP * 2**attempt, deadline)
+            try:
+                results = self._engine(news).search(query) or []
+            except _Blocked as error:
+                status = error.args[0]
+            except (DDGSException, ValueError) as error:
+                raise Unavailable(f"it cannot be reached or understood ({str(error)[:120]})") from None
+            else:
+                return [
+                    Hit(getattr(r, "href", "") or getattr(r, "url", ""), r.title or "", r.body or "") for r in results
+                ]
+        raise Unavailable(f"it is blocking requests (HTTP {status}). Wait, or use another engine")
+
+    def _engine(self, news: bool) -> Any:
+        engine: Any = (self._news if news else self._text)(timeout=10)
+        send = engine.http_client.request
+
+        def request(*arguments: Any, **options: Any) -> Any:
+            if (response := send(*arguments, **options)).status_code != httpx.codes.OK:
+                raise _Blocked(response.status_code)
+            return response
+
+        engine.http_client.request = request
+        return engine
+
+
+class SearXNG(Engine):
+    def __init__(self, url: str) -> None:
+        try:
+            address = httpx.URL(url.rstrip("/").removesuffix("/search") + "/search")
+        except httpx.InvalidURL as error:
+            raise UsageError(f"`{url}` is not the address of a SearXNG server: {error}.") from None
+        self.name = str(address.copy_with(userinfo=b""))
+        self._address = address
+        self._fetcher = Fetcher([address.netloc.decode()])  # The user named it; its results get no such trust.
+
+    def search(self, query: str, *, news: bool) -> list[Hit]:
+        # A word that begins with one of these is a command, such as `!!g`, which sends the query elsewhere.
+        text = " ".join(word.lstrip("!:<") for word in query.split())
+        parameters = {"q": text, "format": "json", "categories": "news" if news else "general"}
+        response = self._fetcher.get(str(self._address.copy_merge_params(parameters)), crawling=False)
+        if response.status == httpx.codes.FORBIDDEN:
+            raise SourceError("it refuses JSON. Add `json` to `search.formats` in its settings.yml")
+        if response.status != httpx.codes.OK:
+            raise Unavailable(f"it is blocking requests, or failing (HTTP {response.status})")
+        try:
+            answer = json.loads(response.body)
+            hits = [Hit(*(str(r.get(key) or "") for key in ("url", "title", "content"))) for r in answer["results"]]
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise SourceError("its answer is not that of a SearXNG server") from None
+        if not hits and answer.get("unresponsive_engines"):
+            raise Unavailable(f"its engines are blocked, or failing: {answer['unresponsive_engines']!r:.120}")
+        return hits

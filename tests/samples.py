@@ -1,0 +1,57 @@
+"""The smallest files of each kind that real readers accept."""
+
+import io
+import zipfile
+
+
+def pdf(*pages, encrypted=False):
+    font = "/Resources <</Font <</F <</Type /Font /Subtype /Type1 /BaseFont /Helvetica>>>>>>"
+    kids = " ".join(f"{3 + 2 * n} 0 R" for n in range(len(pages)))
+    objects = ["<</Type /Catalog /Pages 2 0 R>>", f"<</Type /Pages /Count {len(pages)} /Kids [{kids}]>>"]
+    for n, text in enumerate(pages):
+        content = f"BT /F 12 Tf 50 700 Td ({text}) Tj ET"
+        objects.append(f"<</Type /Page /Parent 2 0 R /MediaBox [0 0 600 800] {font} /Contents {4 + 2 * n} 0 R>>")
+        objects.append(f"<</Length {len(content)}>>\nstream\n{content}\nendstream")
+    lock = f"/Encrypt <</Filter /Standard /V 1 /R 2 /P -1 /O ({'o' * 32}) /U ({'u' * 32})>> /ID [(a) (a)]"
+    body = "".join(f"{n} 0 obj\n{text}\nendobj\n" for n, text in enumerate(objects, 1))
+    return f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R {lock * encrypted}>>\n%%EOF".encode()
+
+
+def docx(paragraph, *rows):
+    def text(words):
+        return f"<w:p><w:r><w:t>{words}</w:t></w:r></w:p>"
+
+    table = "".join(f"<w:tr>{''.join(f'<w:tc>{text(cell)}</w:tc>' for cell in row)}</w:tr>" for row in rows)
+    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+    body = f'<w:document xmlns:w="{namespace}"><w:body>{text(paragraph)}<w:tbl>{table}</w:tbl></w:body></w:document>'
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        archive.writestr("word/document.xml", body)
+    return data.getvalue()
+
+
+def zim(path, articles):
+    from libzim.writer import Creator, Hint, Item, StringProvider
+
+    class Article(Item):
+        def __init__(self, title):
+            super().__init__()
+            self.name = title
+
+        def get_path(self):
+            return self.name.replace(" ", "_")
+
+        def get_title(self):
+            return self.name
+
+        def get_mimetype(self):
+            return "text/html"
+
+        def get_contentprovider(self):
+            return StringProvider(f"<html><body><h1>{self.name}</h1><p>{articles[self.name]}</p></body></html>")
+
+        def get_hints(self):
+            return {Hint.FRONT_ARTICLE: True}
+
+    with Creator(path).config_indexing(True, "eng") as creator:
+        for title in articles:
+            creator.add_item(Article(title))

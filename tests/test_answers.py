@@ -1,0 +1,157 @@
+"""Citations, "not found" and the strategies."""
+
+import datetime
+import re
+from pathlib import Path
+
+import pytest
+
+from leadrope import Agent, Passage, Tool, ToolCall
+from leadrope.errors import UsageError
+from leadrope.questions import is_broad, subject
+from leadrope.testing import ScriptedModel
+from leadrope.tools import Documents
+
+BUILT = "The lighthouse was built in 1871, after the ship Petrel ran aground."
+KEEPERS = "Its last keepers left the lighthouse in 1987, when the lamp was automated."
+WHEN = "When was the lighthouse built?"
+
+
+@pytest.fixture
+def documents(tmp_path):
+    (folder := tmp_path / "notes").mkdir()
+    (folder / "light.md").write_text(f"# Light\n\n灯台 😀 café.\n\n{BUILT} {KEEPERS}\n", encoding="utf-8")
+    (folder / "birds.md").write_text("Puffins nest on the cliffs from April.")
+    return Documents(folder)
+
+
+def ask(documents, question, *replies, formatter="smollm2", tools=(), strategy="direct", **options):
+    model = ScriptedModel(*replies, formatter=formatter)
+    run = Agent(model, [documents, *tools], strategy=strategy).run(question, **options)
+    assert not model.backend.replies
+    return run, model
+
+
+@pytest.mark.parametrize("formatter", ["smollm2", "chatml"])
+def test_an_answer_takes_one_prompt_and_cites_its_sentence(documents, formatter):
+    run, model = ask(documents, WHEN, "It was built in 1871.", formatter=formatter)
+    [quote] = run.citations
+    assert quote == BUILT == Path(quote.source).read_text(encoding="utf-8")[quote.start : quote.end]
+    assert run.steps[0].arguments == {"query": WHEN} and len(model.prompts) == 1 and 0.5 < run.confidence <= 1
+
+
+@pytest.mark.parametrize(
+    ("question", "reply"),
+    [
+        (WHEN, "It was built in 1872."),
+        (WHEN, "The lighthouse was built in 1871 by Thomas Stevenson."),
+        (WHEN, "The text does not mention this."),
+        (WHEN, "The lighthouse was built."),
+        ("Who repaired the lighthouse in 1950?", "The keepers, when the lamp was automated."),
+    ],
+)
+def test_an_unsupported_answer_is_withheld_however_sure_the_model_is(documents, question, reply):
+    model = ScriptedModel(reply, formatter="smollm2")
+    run = Agent(model, [documents]).run(question)
+    assert (run.answer, run.stop_reason, run.citations) == (None, "not_found", ())
+    assert run.closest[0] in (BUILT, KEEPERS) and reply not in repr(run.messages)
+
+
+def test_an_unsupported_last_clause_is_dropped(documents):
+    assert ask(documents, WHEN, "It was built in 1871, under Queen Victoria.")[0].answer == "It was built in 1871."
+
+
+def test_a_rambling_answer_is_asked_for_again(documents):
+    assert ask(documents, WHEN, f"{BUILT[:-1]}, and {KEEPERS}", "1871")[0].answer == "1871"
+
+
+def test_an_answer_begins_in_the_script_of_the_question(tmp_path):
+    (tmp_path / "a.md").write_text("东京是日本的首都。大阪是商业城市。", encoding="utf-8")
+    run, model = ask(Documents(tmp_path), "日本的首都是哪里？", "东京。")
+    assert run.citations == ("东京是日本的首都。",) and not model.backend.requests[0].grammar.accepts("Tokyo")
+
+
+def test_a_question_on_another_subject_costs_no_prompt(documents):
+    run, model = ask(documents, "Which ship did Nelson command at the battle of Trafalgar?")
+    assert (run.stop_reason, run.closest[0], model.prompts) == ("not_found", BUILT, [])
+
+
+@pytest.mark.parametrize(
+    ("question", "reply"),
+    [
+        ("Was the lighthouse built in 1871?", "Yes."),
+        ("Was the lighthouse built for the Petrel or the Tern?", "The Petrel."),
+    ],
+)
+def test_an_answer_may_have_no_word_of_its_own(documents, question, reply):
+    assert ask(documents, question, reply)[0].citations == (BUILT,)
+
+
+@pytest.mark.parametrize(("verdict", "answer"), [("1", "Er entstand im Jahr 1871."), ("none", None)])
+def test_a_capable_model_may_vouch_for_what_words_cannot_show(documents, verdict, answer):
+    run, _ = ask(documents, WHEN, "Er entstand im Jahr 1871.", verdict, formatter="chatml")
+    assert run.answer == answer and run.citations == ((BUILT,) if answer else ())
+
+
+@pytest.mark.parametrize(("reply", "answer"), [("1871", 1871), ("1900", None)])
+def test_a_number_must_be_in_the_sources(documents, reply, answer):
+    run, _ = ask(documents, WHEN, reply, output=int)
+    assert run.answer == answer and run.citations == ((BUILT,) if answer else ())
+
+
+def test_an_answer_from_a_function_cites_what_went_into_it(tmp_path):
+    def weekday(day: datetime.date) -> str:
+        return f"{day:%A}"
+
+    (tmp_path / "ada.md").write_text(born := "Ada Lovelace was born on 10 December 1815.")
+    call = ToolCall("weekday", {"day": "1815-12-10"})
+    run, model = ask(Documents(tmp_path), "On which weekday was Ada born?", call, call, "Sunday.", tools=[weekday])
+    assert (run.answer, run.citations) == ("Sunday.", (born,)) and "1815 (1815-12-10)" in model.prompts[0]
+
+
+def test_another_source_is_tried_before_giving_up(documents):
+    def archive(query: str) -> Passage:
+        return Passage("archive", "The lighthouse was built by Thomas Stevenson.")
+
+    reply, call = "Thomas Stevenson built it.", ToolCall("archive", {"query": "builder"})
+    tools = [Tool(archive, is_source=True)]
+    run, _ = ask(documents, "Who built the lighthouse?", reply, call, reply, tools=tools)
+    assert run.answer == reply and run.citations[0].source == "archive"
+
+
+def test_a_broad_answer_has_cited_paragraphs_and_loses_its_inventions(documents):
+    reply = (
+        "The lighthouse was built in 1871. It cost 9,000 crowns.\n\n"
+        "Queen Victoria visited it twice.\n\n"
+        "The keepers left in 1987, when the lamp was automated ![lamp](lamp)."
+    )
+    run, model = ask(documents, "Summarise what my notes say about the lighthouse.", reply)
+    assert [claim.citations for claim in run.claims] == [(BUILT,), (KEEPERS,)]
+    assert "paragraphs" in model.prompts[0] and not re.search("crowns|Victoria", run.answer)
+    assert "built in 1871. [1]\n\n" in run.markdown() and f"> {KEEPERS}" in run.markdown()
+    assert "![" not in run.markdown()
+
+
+def test_which_questions_are_broad():
+    assert subject("What do my notes say about tidal power?") == "tidal power?"
+    assert all(map(is_broad, ["Give an overview of Kenya", "Fasse den Bericht zusammen", "总结一下华沙"]))
+    assert not any(map(is_broad, ["Who wrote the summary?", "When did work resume?", "What did Smith describe?"]))
+
+
+def test_react_thinks_before_each_call_and_keeps_that_from_the_answer(documents):
+    call = ToolCall("search_documents", {"query": "puffins"})
+    replies = ["Thought: I need the birds.\n", call, "Thought: I have it.\n", "It was built in 1871."]
+    run, model = ask(documents, WHEN, *replies, formatter="chatml", strategy="react")
+    assert run.answer == "It was built in 1871." and "Thought: I need the birds.\n<tool_call>" in model.prompts[-1]
+    assert not model.backend.requests[0].grammar.accepts(f"Thought: {'on and on ' * 50}\n")
+
+
+def test_self_ask_searches_for_its_follow_up_questions(documents):
+    replies = ["Follow up: When do puffins nest?", "No follow up is needed.", "It was built in 1871."]
+    run, model = ask(documents, WHEN, *replies, strategy="self-ask")
+    assert run.steps[1].arguments == {"query": "When do puffins nest?"} and "April" in model.prompts[-1]
+
+
+def test_an_unknown_strategy_is_refused():
+    with pytest.raises(UsageError, match="direct, react, self-ask"):
+        Agent(ScriptedModel(), strategy="guess")
