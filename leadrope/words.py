@@ -16,12 +16,15 @@ _WORD = re.compile(
 _ACCENT = re.compile("[\u0300-\u036f]")
 _LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", ",": None})
 _MAX_WORD = 40
+_ISO_MONTH = re.compile(r"\b\d{4}-(0[1-9]|1[0-2])-\d\d(?!\d)")
+_IDLE_ZEROS = re.compile(r"^0+(?=\d)|\.0+$|(?<=\.\d)0$")
 
 
 def _listed(words: str) -> list[str]:
     return words.split()
 
 
+_MONTHS = _listed("january february march april may june july august september october november december")
 _NUMBERS = {
     word: str(number)
     for number, word in enumerate(_listed("two three four five six seven eight nine ten eleven twelve"), 2)
@@ -31,7 +34,7 @@ _EMPTY = frozenset(
     _listed(
         """a about above according after all also am an and any are as at be been before being between both but by can
         could did do does during each for from had has have he her here hers him his how i if in into is it its many me
-        more most much my of on one or other our over please s she should so some such t tell than that the their them
+        more most much my of on or other our over please s she should so some such t tell than that the their them
         then there these they this those to under up us very was we were what when where which while who whom whose why
         will with would you your
         der die das den dem des ein eine einer und ist sind wer wann wo wie warum welche welcher welches wurde von im zu
@@ -42,18 +45,20 @@ _EMPTY = frozenset(
 
 
 def terms(text: str) -> list[str]:
-    """Every term of the text, in order. Without spaces, each character is one, and so is each pair."""
-    return [term for found in _words(text) for term in _terms_of(found)]
+    """Every term of the text. Without spaces, each character is one, and so is each pair."""
+    written = [term for found in _words(text) for term in _terms_of(found)]
+    months = [_stem(_MONTHS[int(month) - 1]) for month in _ISO_MONTH.findall(text)]
+    return written + months + ["1"] * ("one" in written)
 
 
 def keywords(text: str) -> list[str]:
     """The different terms that say what the text is about."""
-    kept = (term for found in _words(text) if _plain(found[0]) not in _EMPTY for term in _terms_of(found))
+    kept = (term for found in _words(text) if not _is_empty(found[0]) for term in _terms_of(found))
     return [term for term in dict.fromkeys(kept) if not (is_unspaced(term) and _EMPTY.intersection(term))]
 
 
 def numbers(text: str) -> set[str]:
-    return {term for term in terms(text) if term[0].isdigit()}
+    return {term for term in keywords(text) if term[0].isdigit()}
 
 
 def is_figure(term: str) -> bool:
@@ -80,6 +85,10 @@ def _terms_of(found: re.Match[str]) -> list[str]:
     return [*word, *map("".join, pairwise(word))] if found["unspaced"] else [_stem(word[:_MAX_WORD])]
 
 
+def _is_empty(word: str) -> bool:
+    return _plain(word) in _EMPTY and not (len(word) > 1 and word.isupper())  # `US` is not `us`.
+
+
 def _plain(word: str) -> str:
     return _ACCENT.sub("", unicodedata.normalize("NFD", word.casefold())).translate(_LETTERS)
 
@@ -87,5 +96,7 @@ def _plain(word: str) -> str:
 @lru_cache(maxsize=2**17)
 def _stem(word: str) -> str:
     plain = _plain(word)
+    if plain[:1].isdigit():
+        return _IDLE_ZEROS.sub("", plain)
     # A stemmer has state, so threads cannot share one.
     return _NUMBERS.get(plain) or str(EnglishStemmer().stemWord(plain)) or word

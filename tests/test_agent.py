@@ -13,6 +13,7 @@ from pydantic import BaseModel, field_validator
 
 import leadrope
 from leadrope import Agent, Message, Passage, Quote, Tool, ToolCall, events
+from leadrope.engine.backend import Piece
 from leadrope.engine.output import Output
 from leadrope.errors import BudgetError, OutputError, UsageError
 from leadrope.formatters import FAMILIES
@@ -209,6 +210,22 @@ def test_smollm2s_reluctant_or_guessed_call_counts_as_no_tool(monkeypatch, to_ca
     assert bool(Agent(ScriptedModel(OSLO, formatter="smollm2"), [temperature]).propose("Hm?")) == is_kept
 
 
+@pytest.mark.parametrize(
+    ("to_go_on", "city", "to_name_city", "count"),
+    [(0.3, "Lima", 0.9, 2), (0.03, "Lima", 0.9, 1), (0.3, "Lima", 0.3, 1), (0.3, "Oslo", 0.9, 1)],
+)
+def test_a_call_that_smollm2_nearly_wrote_is_kept_if_new_and_no_guess(monkeypatch, to_go_on, city, to_name_city, count):
+    add, rivals = Output.add, [Piece("}},", math.log(to_go_on))]
+
+    def scored(self, token, _):
+        rival = rivals.pop() if token == b"}" and rivals else None
+        add(self, token, math.log(to_name_city if token == b"Lima" else 1), rival)
+
+    monkeypatch.setattr(Output, "add", scored)
+    more = f' {{"name": "temperature", "arguments": {{"city": "{city}"}}}}]</tool_call>'
+    assert len(Agent(ScriptedModel(OSLO, more, formatter="smollm2"), [temperature]).propose("Oslo, Lima?")) == count
+
+
 def test_a_call_that_is_cut_short_is_not_run_and_the_model_is_told():
     written = []
 
@@ -274,11 +291,11 @@ def search(query: str):
 SEARCH = Tool(search, is_source=True)
 
 
-def test_no_answer_before_a_search():
-    model = ScriptedModel(OSLO, OSLO, call("search", query="key"), "Under the mat.")
+def test_nothing_comes_before_the_search():
+    model = ScriptedModel(call("search", query="key"), OSLO, "Under the mat.")
     assert Agent(model, [temperature, SEARCH]).run("Where is the key?").answer == "Under the mat."
-    assert [request.grammar.accepts("I know.") for request in model.backend.requests] == [False, False, False, True]
-    assert "temperature" not in model.backend.requests[2].grammar.gbnf
+    assert [request.grammar.accepts("I know.") for request in model.backend.requests] == [False, True, True]
+    assert "temperature" not in model.backend.requests[0].grammar.gbnf
 
 
 def test_a_family_that_cannot_read_results_reads_a_search_only_once():

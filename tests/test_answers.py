@@ -47,6 +47,11 @@ def test_an_answer_takes_one_prompt_and_cites_its_sentence(documents, formatter)
         (WHEN, "The lighthouse was built in 1871 by Thomas Stevenson."),
         (WHEN, "The text does not mention this."),
         (WHEN, "The lighthouse was built."),
+        (WHEN, "It was not built in 1871."),
+        ("Who built the lighthouse?", "Stevenson built the lighthouse in 1871."),
+        ("Which architect built the lighthouse?", "The lighthouse was built."),
+        ("Was the lighthouse built in 1871?", "No."),
+        ("Was the lighthouse built of granite?", "Yes."),
         ("Who repaired the lighthouse in 1950?", "The keepers, when the lamp was automated."),
     ],
 )
@@ -55,6 +60,27 @@ def test_an_unsupported_answer_is_withheld_however_sure_the_model_is(documents, 
     run = Agent(model, [documents]).run(question)
     assert (run.answer, run.stop_reason, run.citations) == (None, "not_found", ())
     assert run.closest[0] in (BUILT, KEEPERS) and reply not in repr(run.messages)
+
+
+@pytest.mark.parametrize(
+    ("note", "question", "reply"),
+    [
+        ("The lease was signed on 2024-03-05.", "When was the lease signed?", "On March 5, 2024."),
+        ("The rope costs $19.90.", "What does the rope cost?", "$19.9"),
+        ("Acme is based in the US.", "Where is Acme based?", "The US."),
+        ("The flat has one bedroom.", "How many bedrooms has the flat?", "1"),
+        (BUILT, "Which ship ran aground in the 1870s?", "The Petrel."),
+        (BUILT, "Was the lighthouse built in 1900?", "No, it was built in 1871."),
+    ],
+)
+def test_an_answer_may_be_spelt_otherwise(tmp_path, note, question, reply):
+    (tmp_path / "note.md").write_text(note)
+    assert ask(Documents(tmp_path), question, reply)[0].citations == (note,)
+
+
+def test_inventions_cannot_hide_in_a_field_or_a_lead_in(documents):
+    assert ask(documents, WHEN, '["1871", "Thomas Stevenson"]', output=list[str])[0].stop_reason == "not_found"
+    assert ask(documents, WHEN, "As Stevenson wrote in 1650:\nIn 1871.")[0].answer == "In 1871."
 
 
 def test_an_unsupported_last_clause_is_dropped(documents):
@@ -134,8 +160,9 @@ def test_a_broad_answer_has_cited_paragraphs_and_loses_its_inventions(documents)
 
 def test_which_questions_are_broad():
     assert subject("What do my notes say about tidal power?") == "tidal power?"
+    assert subject("Summarise my notes briefly, in three bullet points") == ","
     assert all(map(is_broad, ["Give an overview of Kenya", "Fasse den Bericht zusammen", "总结一下华沙"]))
-    assert not any(map(is_broad, ["Who wrote the summary?", "When did work resume?", "What did Smith describe?"]))
+    assert not any(map(is_broad, ["Who wrote the summary of it?", "When did work resume?", "What did Smith describe?"]))
 
 
 def test_react_thinks_before_each_call_and_keeps_that_from_the_answer(documents):

@@ -7,6 +7,7 @@ import pytest
 
 import leadrope
 from leadrope import ToolCall, cli, grammars
+from leadrope.sources import database
 from leadrope.testing import ScriptedModel
 
 ROOT = Path(__file__).parents[1]
@@ -74,6 +75,19 @@ def test_only_the_answer_goes_to_stdout(command):
     assert "join" not in model.prompts[0] and "_helper" not in model.prompts[0]
 
 
+def test_citations_are_shown_and_saved_and_so_is_not_found(command):
+    Path("notes").mkdir()
+    Path("notes/ferry.md").write_text("The first ferry leaves at 6:40.")
+    assert command("index", "notes")[1] == "Documents indexed: 1\n"
+    question = ["ask", "When does the ferry leave?", "--docs", "notes"]
+    code, out, _ = command(*question, "-o", "answer.md", model=ScriptedModel("At 6:40."))
+    assert (code, out) == (0, "At 6:40. [1]\n\n[1] notes/ferry.md\n    The first ferry leaves at 6:40.\n")
+    assert "At 6:40. [1]" in Path("answer.md").read_text()
+    code, out, _ = command(*question, model=ScriptedModel("At 7:15.", formatter="smollm2"))
+    assert code == 0 and out.startswith("Not found.") and "6:40" in out
+    assert "Deleted" in command("clear")[2] and not database.folder().exists()
+
+
 def test_a_typed_answer_with_prompt_and_grammar_shown(command):
     _, out, err = command("ask", "Sum?", "--schema", "mine.py:Total", "--verbose", model=ScriptedModel('{"amount": 3}'))
     assert json.loads(out) == {"amount": 3}
@@ -103,6 +117,8 @@ def test_grammar_prints_gbnf(command, reference, text):
         (["ask", "Hi", "--docs", "absent"], "no folder or file `absent`"),
         (["ask", "Hi", "--tools", "broken.py"], "failed at line 2: ZeroDivisionError"),
         (["ask", "Hi", "--schema", "mine.py:Absent"], "defines no `Absent`"),
+        (["ask", "Hi", "-o", "broken.py"], "exists, and is left as it is"),
+        (["ask", "Hi", "--searxng", "http://127.0.0.1:1"], "need `--web`"),
         (["ask", " "], "question is empty"),
         (["grammar", "broken.json"], "not valid JSON"),
         (["pull", "nothing"], "not a model's name"),

@@ -20,6 +20,7 @@ from leadrope.messages import RELEVANT
 from leadrope.models import reranker
 from leadrope.models.wordpiece import WordPiece
 from leadrope.sources import database, index
+from leadrope.sources.html import visible_text
 from leadrope.sources.splitting import paragraphs
 from leadrope.testing import ScriptedModel
 from leadrope.tools import Documents
@@ -66,7 +67,7 @@ def test_files_as_windows_saves_them(folder):
     assert found(folder, "ferry") == expected
 
 
-ROW = {"source": "https://shop.test/a", "status": "ok", "data": {"name": "Anchor", "price": 40, "sku": None}}
+ROW = {"source": "https://shop.test/a", "status": "ok", "data": {"name": "Anchor", "price": 40, "sku": "\ud83d"}}
 
 
 @pytest.mark.parametrize(
@@ -88,6 +89,25 @@ def test_a_row_far_down_a_table_comes_with_its_header(folder):
     (folder / "towns.md").write_text(f"| Place | Berths |\n| --- | --- |\n{rows}| Skagen | 77 |\n")
     best = next(passage for passage in found(folder, "How many berths has Skagen?") if "77" in passage.text)
     assert best.title == "towns.md › | Place | Berths |"
+
+
+def test_a_sentence_stands_under_all_its_headings(folder):
+    (folder / "staff.md").write_text("".join(f"## {name}\n### Notice\nThree months.\n" for name in ("Alice", "Bob")))
+    assert found(folder, "What is Bob's notice?")[0].title == "staff.md › Bob › Notice"
+
+
+def test_numbers_in_html_are_not_run_together():
+    html = "<p>In 1932<sup>4</sup>, <b>19</b><b>99</b><br>next<i hidden>unseen</i> line"
+    assert visible_text(html) == "In 1932^4, 19 99\n\nnext line"
+
+
+def test_other_folders_in_the_index_do_not_change_relevance(folder, tmp_path):
+    before = found(folder, "When does the slow ferry leave?")
+    (tmp_path / "other.md").write_text(
+        "The ferry leaves and the ferry returns, as it does each day of the year, so that is that.\n\n" * 50
+    )
+    Documents(tmp_path / "other.md")
+    assert before[0] == found(folder, "When does the slow ferry leave?")[0]
 
 
 def test_a_zim_archive_is_searched_through_its_own_index(folder):

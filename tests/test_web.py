@@ -108,10 +108,11 @@ def test_only_urls_that_were_supplied_can_be_opened(web, site):
     assert not allows(ToolCall("search_web", {"query": "a", "site": "data.example.com"}))
 
 
-def test_a_summary_reads_from_every_section(web, site):
+@pytest.mark.parametrize("task", ["Summarise {} in two sentences", "What does `{}` say?", "总结{}的内容", "{}"])
+def test_a_summary_reads_from_every_section(web, site, task):
     sections = "".join(f"<h2>Part {n}</h2><p>Topic {n} comes first in its part.</p>{FILLER}" for n in range(5))
     site.routes["/long"] = f"<html><body><article><h1>Report</h1>{sections}</article></body></html>"
-    read = web.open_page(url := f"{site.url}/long", Context((f"Summarise {url}",)))
+    read = web.open_page(url := f"{site.url}/long", Context((task.format(url),)))
     assert sum("comes first" in passage.text for passage in read) == 5 and len(read) < 100
 
 
@@ -129,6 +130,20 @@ def test_words_from_documents_leave_only_with_approval(web, site, tmp_path, appr
     assert any(b"Heron" in request.body for request in site.requests) == bool(approval)
 
 
+def test_a_host_from_a_document_cannot_leave_as_a_site(web, tmp_path):
+    (tmp_path / "plan.md").write_text("The plan is at https://heron.example.com/plan today.")
+    model, question = ScriptedModel("At heron.example.com."), "Where is the plan?"
+    Agent(model, [Documents(tmp_path), web]).run(question)
+    calls = [[ToolCall("search_web", {"query": question, **more})] for more in ({}, {"site": "heron.example.com"})]
+    grammar = model.backend.requests[0].grammar
+    assert [grammar.accepts(model.formatter.family.calls.write(call)) for call in calls] == [True, False]
+
+
+def test_a_deeply_nested_page_is_read(site):
+    site.routes["/"] = "<ul><li>deep" * 1000
+    assert "deep" in pages().read(site.url).parts[""]
+
+
 def test_nothing_is_lost_to_boilerplate_removal(site):
     grid = "".join(f"<div class=card><div>Product {n}</div><span>€{n}.50</span></div>" for n in range(20))
     site.routes["/"] = (
@@ -144,7 +159,11 @@ def test_nothing_is_lost_to_boilerplate_removal(site):
         "| A | B |\n| 1 | 2 |",
         *(f"Product {n}\n\n€{n}.50" for n in range(20)),
     ]
-    assert [part for part in kept if part not in text] == [] and "Menu" not in text and text.startswith("# Bridge")
+    assert (
+        [part for part in kept if part not in text] == []
+        and "Menu" not in text
+        and text.startswith("# Bridge\n\nParagraph 0")
+    )
 
 
 def test_a_pdf_is_cited_by_page(web, site):

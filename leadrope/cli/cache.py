@@ -19,7 +19,7 @@ def pull(model: Annotated[str, Argument(help="A name, a Hub reference or a URL."
 
 def index(paths: Annotated[list[Path], Argument(help="Folders or files.")]) -> None:
     """Bring the index of some documents up to date. `ask --docs` does that too."""
-    print(f"{len(Documents(*paths, rerank=False)):,} documents are indexed.")
+    print(f"Documents indexed: {len(Documents(*paths, rerank=False)):,}")
 
 
 def clear() -> None:

@@ -51,9 +51,13 @@ def check(
         return None
 
     if shape is not PROSE:
-        is_one_fact = type(answer.value) in (int, float)  # Other values may be judgements, which no passage spells out.
-        if not is_one_fact or evidence.support(f"{data:.15g}" if isinstance(data, float) else str(data)).holds:
-            return whole(quotes or _cited(evidence, list(_values(data))) or _best(passages, 1))
+        values = list(_values(data))
+        if type(answer.value) in (int, float):
+            holds = evidence.support(values[0]).holds
+        else:  # A field may be a judgement, which no passage spells out.
+            holds = not any(map(evidence.invents, values))
+        if holds:
+            return whole(quotes or _cited(evidence, values) or _best(passages, 1))
     elif weighed := evidence.claims(answer.text):
         text = "\n\n".join(claim.text for claim, _ in weighed)
         confidence = answer.confidence * min(strength for _, strength in weighed)

@@ -11,7 +11,7 @@ from leadrope.messages import RELEVANT, Passage
 from leadrope.shapes import Quote
 
 # Chosen on SmolLM2's answers; see docs/benchmarks.md.
-_LEAST_NEW_SHARE, _LEAST_STRENGTH = 0.5, 0.45
+_LEAST_NEW_SHARE, _LEAST_VERDICT_SHARE, _LEAST_STRENGTH = 0.5, 0.75, 0.45
 _MAX_CITATIONS = 4
 
 _SENTENCE_END = re.compile(
@@ -20,6 +20,12 @@ _SENTENCE_END = re.compile(
 _LAST_CLAUSE = re.compile(r"(?P<rest>[^(]+\w)(?P<clause>, (?!but|not|although)[^,\d][^,]*| \([^()]*\))(?P<stop>\.\s*)")
 _LIST_MARK = re.compile(r"^\s*\d{1,2}[.)]\s")
 _VERDICT = re.compile(r"\W*(?:yes|no)\s*(?:[,.!]|$)", re.IGNORECASE)
+_DENIAL = re.compile(r"\b(?:no|not|never|neither|none|cannot|without)\b(?! only)|n['’]t\b", re.IGNORECASE)
+# A first word that has its capital only from standing first. Any other may be the name that was asked for.
+_OPENER = re.compile(r"\W*(?:\w+(?:ly|ing|ed|ever|,)|Around|Almost|Today|Since|While|Because|Although|People)\s")
+_ALTERNATIVE = re.compile(r"\b(?:or|oder|ou|o)\b|还是", re.IGNORECASE)
+_YES_OR_NO = re.compile(r"\W*(?:is|are|was|were|do|does|did|has|have|had|will|can)\b(?! you)", re.IGNORECASE)
+_BOUND = re.compile(r"\b(?:before|after|since|until|by|over|under|above|below|than) \W?[\d,.]+|\d{4}s\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,9 @@ class Evidence:
         self._asked = _words_of(question)
         self._terms = {passage: set(words.terms(f"{passage.title}\n{passage.text}")) for passage in passages}
         self._known = set[str]().union(*self._terms.values())
-        self._figures = set(filter(words.is_figure, self._asked))
+        self._offers_choice = bool(_ALTERNATIVE.search(question))
+        exact = "" if _YES_OR_NO.match(question) else _BOUND.sub("", question)
+        self._figures = set(filter(words.is_figure, words.numbers(exact)))
 
     @property
     def covers_question(self) -> bool:
@@ -50,7 +58,7 @@ class Evidence:
         for paragraph in re.split(r"\n\s*\n", answer):
             weighed = [self._without_embellishment(sentence) for sentence in _sentences(paragraph)]
             if held := [support for _, support in weighed if support.holds]:
-                text = "".join(sentence for sentence, support in weighed if support.holds or _is_frame(sentence))
+                text = "".join(sentence for sentence, support in weighed if support.holds or self._is_frame(sentence))
                 quotes = dict.fromkeys(passage for support in held for passage in support.citations)
                 strength = sum(support.strength for support in held) / len(held)
                 claims.append((Claim(text.strip(), tuple(map(Quote.of, quotes))), strength))
@@ -60,22 +68,35 @@ class Evidence:
         """It holds if what it adds to the question, and each name and number in that, stands in relevant passages."""
         statement = _LIST_MARK.sub("", statement)
         verdict = _VERDICT.match(statement)
-        statement = statement[verdict.end() :] if verdict else statement
-        said = _words_of(statement) or (self._asked if verdict else set())
+        rest = statement[verdict.end() :] if verdict else statement
+        said = _words_of(rest) or (self._asked if verdict else set())
         new = said - self._asked
-        specifics = (words.numbers(statement) | words.names(statement)) & new
-        citations = self._cover(said, new, specifics)
-        if not citations:
+        subject = set() if verdict or _OPENER.match(rest) else words.names(f"by {rest}")
+        specifics = (words.numbers(rest) | words.names(rest) | subject) & new
+        if not (citations := self._cover(said, new, specifics)):
             return Support((), 0, False)
+
         cited = set[str]().union(*(self._terms[passage] for passage in citations))
         relevance = max(passage.relevance for passage in citations)
         strength = relevance * len(said & self._known) / len(said)
-        adds = len(new & cited) >= _LEAST_NEW_SHARE * len(new) if new else bool(verdict) or self._is_choice(said)
-        return Support(
-            citations,
-            strength,
-            adds and specifics <= self._known and relevance >= RELEVANT and strength >= _LEAST_STRENGTH,
-        )
+        if new:
+            adds = len(new & cited) >= _LEAST_NEW_SHARE * len(new) and specifics <= self._known
+        elif verdict:
+            adds = len(said & cited) >= _LEAST_VERDICT_SHARE * len(said)
+        else:  # With no word of its own it is an echo, unless it picks from what the question offered.
+            adds = self._offers_choice and said < self._asked
+        denies = _DENIAL.search(rest if new else statement)
+        agrees = not denies or any(_DENIAL.search(passage.text) for passage in citations)
+        return Support(citations, strength, adds and agrees and relevance >= RELEVANT and strength >= _LEAST_STRENGTH)
+
+    def invents(self, text: str) -> bool:
+        """Whether it has a name, year or amount that is neither in the question nor in what was read."""
+        return not {*words.names(text), *filter(words.is_figure, words.numbers(text))} <= self._known | self._asked
+
+    def _is_frame(self, sentence: str) -> bool:
+        """Words that claim nothing: a heading, or a line that leads into a list."""
+        leads_in = sentence.startswith("#") or sentence.rstrip().endswith(":") or not words.keywords(sentence)
+        return leads_in and not self.invents(sentence)
 
     def _without_embellishment(self, sentence: str) -> tuple[str, Support]:
         """A model likes to end on something that it knows or invents, as in "born in Copenhagen, Denmark"."""
@@ -86,10 +107,6 @@ class Evidence:
             if (better := self.support(shorter)).holds:
                 return shorter, better
         return sentence, support
-
-    def _is_choice(self, said: set[str]) -> bool:
-        """An answer with no word of its own is an echo, unless it picks from what the question offered."""
-        return said < self._asked
 
     def _cover(self, said: set[str], new: set[str], specifics: set[str]) -> tuple[Passage, ...]:
         """The passage that holds most of the words, then others for as long as they add enough."""
@@ -116,8 +133,3 @@ def _words_of(text: str) -> set[str]:
 def _sentences(paragraph: str) -> list[str]:
     cuts = [0, *(found.end() for found in _SENTENCE_END.finditer(paragraph)), len(paragraph)]
     return [paragraph[start:end] for start, end in pairwise(cuts) if start < end]
-
-
-def _is_frame(sentence: str) -> bool:
-    """Words that claim nothing: a heading, or a line that leads into a list."""
-    return sentence.startswith("#") or sentence.rstrip().endswith(":") or not words.keywords(sentence)

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from leadrope import words
-from leadrope.errors import SourceError
-from leadrope.sources.document import Document
+from leadrope.sources.document import Document, Unreadable
 from leadrope.sources.index import Label
 from leadrope.sources.readers import MAX_CHARACTERS, read_html
 
@@ -18,13 +17,13 @@ class Archive:
         try:
             from libzim import reader, search
         except ImportError:
-            raise SourceError("ZIM archives need an extra: `pip install '.[zim]'`") from None
+            raise Unreadable("ZIM archives need an extra: `pip install '.[zim]'`") from None
         try:
             self._zim = reader.Archive(path)
         except RuntimeError:
-            raise SourceError("it is not a whole ZIM archive") from None
+            raise Unreadable("it is not a whole ZIM archive") from None
         if not self._zim.has_fulltext_index:
-            raise SourceError("it has no full-text index")
+            raise Unreadable("it has no full-text index")
         self._searcher, self._query = search.Searcher(self._zim), search.Query
         self._source = source
         self._lock = threading.Lock()  # libzim's searches are not thread-safe.

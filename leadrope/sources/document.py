@@ -3,6 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from leadrope.errors import SourceError
+
+
+class Unreadable(SourceError):
+    """A document gives no text. The message is only the reason, for the caller to place."""
+
 
 @dataclass(frozen=True)
 class Document:

@@ -6,12 +6,13 @@ import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from tqdm.auto import tqdm
 
 from leadrope.errors import SourceError
 from leadrope.sources.archives import Archive
-from leadrope.sources.document import Document
+from leadrope.sources.document import Document, Unreadable
 from leadrope.sources.index import Entry, Index, Label, Shelf
 from leadrope.sources.readers import READERS
 
@@ -19,6 +20,14 @@ log = logging.getLogger("leadrope")
 
 ARCHIVE = ".zim"
 _KINDS = ", ".join([*READERS, ARCHIVE])
+
+
+class _File(NamedTuple):
+    path: str
+    relative: str
+    """Its path within the folder that was named."""
+    stamp: str
+    """Changes whenever the file does."""
 
 
 class Library:
@@ -34,82 +43,77 @@ class Library:
         self._index = Index(on_disk=True)
         self._lock = threading.Lock()
         self._said: set[str] = set()
+        self._listed: dict[Path, list[_File]] = {}
+        self._problems: list[str] = []
         self.shelf = Shelf(self._index, {})
-        self.archives: dict[str, Archive] = {}
-        problems = self.refresh()
+        self.archives: list[Archive] = []
+        self.refresh()
         if not self.shelf.labels and not self.archives:
             kinds = f"`{paths[0]}` holds no file that can be read. These are: {_KINDS}."
-            raise SourceError(problems[0] if len(problems) == 1 else kinds)
+            raise SourceError(self._problems[0] if len(self._problems) == 1 else kinds)
 
-    def refresh(self) -> list[str]:
-        """Index what is new or changed, and forget what is gone. Gives the files that cannot be read, and why."""
+    def refresh(self) -> None:
+        """Index what is new or changed, forget what is gone, and name what cannot be read."""
         with self._lock:
-            labels, archives, problems = dict[int, Label](), dict[str, Archive](), list[str]()
-            for root, given in self._roots.items():
+            listed = {root: list(self._files(root)) for root in self._roots}
+            if listed == self._listed:
+                return
+            labels, archives, problems = dict[int, Label](), list[Archive](), list[str]()
+            for root, files in listed.items():
                 known = self._index.entries(os.fsencode(root))
-                for file, relative in tqdm(list(self._files(root)), "Indexing", unit=" files", delay=2, leave=False):
-                    source = _printable(
-                        given.as_posix() if file.path == str(root) else f"{given.as_posix()}/{relative}"
-                    )
-                    name = _printable(relative) if len(self._roots) == 1 else source
-                    if relative.lower().endswith(ARCHIVE):
-                        problem = self._open_archive(file, source, archives)
-                    else:
-                        entry = self._entry(file, known.pop(os.fsencode(file.path), None))
-                        if not (problem := entry.problem):
-                            labels.setdefault(entry.id, Label(source, name))
-                    if problem:
-                        problems.append(f"`{source}` cannot be read: {problem}.")
+                for file in tqdm(files, "Indexing", unit=" files", delay=2, leave=False, disable=None):
+                    label = self._label(root, file)
+                    try:
+                        if file.path.lower().endswith(ARCHIVE):
+                            archives.append(Archive(Path(file.path), label.source))
+                        else:
+                            labels.setdefault(self._indexed(file, known.pop(os.fsencode(file.path), None)), label)
+                    except Unreadable as error:
+                        problems.append(f"`{label.source}` cannot be read: {error}.")
                 for origin, entry in known.items():
                     if not os.path.lexists(origin):  # Others, such as hidden ones, were named by another run.
                         self._index.remove(entry)
             self.shelf, self.archives = Shelf(self._index, labels), archives
+            self._listed, self._problems = listed, problems
             for problem in problems if labels or archives or len(problems) > 1 else ():
                 self._say(f"Skipped: {problem}")
-            return problems
 
-    def _open_archive(self, file: os.DirEntry[str], source: str, archives: dict[str, Archive]) -> str:
-        try:
-            archives[source] = self.archives.get(source) or Archive(Path(file), source)
-        except SourceError as error:
-            return str(error)
-        return ""
+    def _label(self, root: Path, file: _File) -> Label:
+        given = self._roots[root]
+        source = _printable((given if file.path == str(root) else given / file.relative).as_posix())
+        return Label(source, _printable(file.relative) if len(self._roots) == 1 else source)
 
-    def _entry(self, file: os.DirEntry[str], known: Entry | None) -> Entry:
-        try:
-            status = file.stat()
-            # The time of the last change, unlike that of the last write, cannot be set back by a copy.
-            stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-            if known and known.stamp == stamp:
-                return known
-            path = Path(file)
-            reader = READERS[path.suffix.lower()]
-            if status.st_size > reader.max_bytes:
-                raise SourceError(f"it is over {reader.max_bytes // 10**6} MB. Split it")
-            document, problem = Document(reader.read(path.read_bytes()), path.stem), ""
-        except OSError as error:  # It may pass, so the file is tried again next time.
-            document, stamp, problem = Document(), "", error.strerror or str(error)
-        except SourceError as error:
-            document, problem = Document(), str(error)
-        return self._index.put(os.fsencode(file.path), document, stamp, problem)
+    def _indexed(self, file: _File, entry: Entry | None) -> int:
+        """The file's number in the index. Raises `Unreadable` with the reason, which the index remembers."""
+        if entry is None or entry.stamp != file.stamp:
+            document, stamp, problem = Document(), file.stamp, ""
+            try:
+                document = _read(Path(file.path))
+            except OSError as error:  # It may pass, so the file is tried again by the next run.
+                stamp, problem = "retry", error.strerror or str(error)
+            except Unreadable as error:
+                problem = str(error)
+            entry = self._index.put(os.fsencode(file.path), document, stamp, problem)
+        if entry.problem:
+            raise Unreadable(entry.problem)
+        return entry.id
 
-    def _files(self, root: Path) -> Iterator[tuple[os.DirEntry[str], str]]:
-        """Each file, and its path within the root. Hidden files, and links that lead out, are not documents."""
+    def _files(self, root: Path) -> Iterator[_File]:
+        """Hidden files are not documents, and a link could lead out of the folder."""
         if root.is_file():
-            yield from ((file, file.name) for file in self._listing(root.parent) if file.name == root.name)
+            yield from (_stamped(file, file.name) for file in self._listing(root.parent) if file.name == root.name)
             return
         folders, other_kinds = [(root, "")], Counter[str]()
         while folders:
             folder, prefix = folders.pop()
             for file in self._listing(folder):
                 suffix = "." + file.name.rpartition(".")[2].lower()
-                # What a link inside the folder leads to is read under its own name, unless that is hidden.
                 if file.name.startswith((".", "~$")) or file.is_symlink() or _is_hidden_on_windows(file):
                     continue
                 if file.is_dir():
                     folders.append((Path(file), f"{prefix}{file.name}/"))
                 elif file.is_file() and (suffix in READERS or suffix == ARCHIVE):
-                    yield file, prefix + file.name
+                    yield _stamped(file, prefix + file.name)
                 else:
                     other_kinds[suffix if "." in file.name else "no extension"] += 1
         if other_kinds:
@@ -127,6 +131,22 @@ class Library:
         if notice not in self._said:
             self._said.add(notice)
             log.warning("%s", notice)
+
+
+def _stamped(file: os.DirEntry[str], relative: str) -> _File:
+    try:
+        status = file.stat()
+    except OSError:  # Reading it will say why.
+        return _File(file.path, relative, "")
+    # The time of the last change, unlike that of the last write, cannot be set back by a copy.
+    return _File(file.path, relative, f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
+
+
+def _read(path: Path) -> Document:
+    reader = READERS[path.suffix.lower()]
+    if path.stat().st_size > reader.max_bytes:
+        raise Unreadable(f"it is over {reader.max_bytes // 10**6} MB. Split it")
+    return Document(reader.read(path.read_bytes()), path.stem)
 
 
 def _is_hidden_on_windows(file: os.DirEntry[str]) -> bool:

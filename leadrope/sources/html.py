@@ -7,47 +7,41 @@ from typing import Any
 import lxml.html
 from lxml import etree
 
-from leadrope.errors import SourceError
+from leadrope.sources.document import Unreadable
 
-_UNSEEN = "|".join(f"//{tag}" for tag in ("head", "script", "style", "template", "svg", "nav", "noscript"))
-_HIDDEN = "//body//*[@hidden or contains(translate(@style, ' ', ''), 'display:none')]"
+_UNSEEN = frozenset(("head", "nav", "noscript", "script", "style", "svg", "template"))
 _BLOCKS = frozenset(
-    """address article aside blockquote caption details div dl fieldset figcaption figure footer form header hr main
+    """address article aside blockquote br caption details div dl fieldset figcaption figure footer form header hr main
     ol p pre section summary table ul""".split()  # noqa: SIM905
 )
 _LINES = {"li": "- ", "dt": "- ", "tr": "| "} | {f"h{level}": "#" * level + " " for level in range(1, 7)}
-_APART = frozenset(("br", "button", "dd", "label", "option", "td", "th"))
-# Inside a list item or a table row, blocks stay on its line, unless it is long enough to be the page's layout.
+_APART = frozenset(("button", "dd", "label", "option"))
+# Inside a list item or a table row, blocks stay on its line, unless that is long enough to be the page's layout.
 _MAX_LINE = 400
 
 
 def visible_text(html: str) -> str:
     root = _parse(html)
-    title = " ".join((root.findtext("head/title") or "").split())
-    for element in root.xpath(f"{_UNSEEN}|{_HIDDEN}"):
-        element.drop_tree()
-    text = _Lines().of(root)
+    title, text = " ".join((root.findtext("head/title") or "").split()), _Lines().of(root)
     return f"# {title}\n\n{text}" if title and text and not text.startswith("# ") else text
 
 
 def article_first(html: str) -> str:
-    """The article as trafilatura finds it; then the blocks that it left out, for they may hold a list or a price."""
+    """All the visible text, beginning where trafilatura finds the article. What stood before that comes last."""
     with warnings.catch_warnings(action="ignore"):  # It warns about SOCKS, which only its own downloads use.
         import trafilatura  # Slow to import, and most runs never need it.
 
-    everything = visible_text(html)
-    article = _bare(trafilatura.extract(_parse(html), include_comments=False, fast=True) or "")
-    inside, outside, position = list[str](), list[str](), 0
-    for block in re.split(r"\n\n(?=\S)", everything):
-        wanted = _bare(block)[:60]
-        found = article.find(wanted, position, position + 5000)
-        # Once the article has begun, whatever stands before its end stays in place.
-        if wanted and found >= 0:
-            inside += [*outside, block] if position else [block]
-            outside, position = ([] if position else outside), found + len(wanted)
-        else:
-            outside.append(block)
-    return "\n\n".join(inside + outside)
+    blocks = visible_text(html).split("\n\n")
+    try:
+        opening = _bare((trafilatura.extract(_parse(html), include_comments=False, fast=True) or "")[:2000])
+    except RecursionError:
+        opening = ""
+    start = next((n for n, block in enumerate(blocks) if len(block) > 40 and _bare(block)[:40] in opening), 0)
+    titles = (n for n in range(start, 0, -1) if blocks[n].startswith("# "))
+    if not (start := next(titles, 0)):  # Without a title of its own to go back to, the order is safer as it is.
+        return "\n\n".join(blocks)
+    before = blocks[:start] if blocks[0].startswith("# ") else [blocks[start], *blocks[:start]]
+    return "\n\n".join(blocks[start:] + before)
 
 
 def _parse(html: str) -> Any:
@@ -55,39 +49,62 @@ def _parse(html: str) -> Any:
     try:
         return lxml.html.document_fromstring(html.encode(errors="replace"), parser)
     except etree.LxmlError:
-        raise SourceError("it has no text") from None
+        raise Unreadable("it has no text") from None
+
+
+def _is_unseen(element: Any) -> bool:
+    # A whole page that is hidden is waiting for its script to show it.
+    is_hidden = "hidden" in element.attrib or "display:none" in element.get("style", "").replace(" ", "")
+    return element.tag in _UNSEEN or (is_hidden and element.tag not in ("html", "body"))
 
 
 class _Lines:
     def __init__(self) -> None:
         self._done: list[str] = []
-        self._line = self._mark = ""
-        self._gap = "\n\n"
-        self._depth = 0
+        self._line: list[str] = []
+        self._length = self._depth = 0
+        self._mark = self._gap = ""
 
     def of(self, root: Any) -> str:
-        for event, element in etree.iterwalk(root, events=("start", "end")):
-            tag, opens = element.tag, event == "start"
-            if tag in _LINES:
-                self._break("\n\n" if tag.startswith("h") else "\n")
-                self._depth += 1 if opens else -1
-                self._mark = _LINES[tag] if opens else ""
-            elif tag in _BLOCKS and (tag == "table" or not self._depth or len(self._line) > _MAX_LINE):
-                self._break("\n\n")
-            elif tag in ("td", "th") and not opens:
-                self._line += " | "
-            elif tag in _BLOCKS or tag in _APART:
-                self._line += " "
-            self._line += (element.text if opens else element.tail) or ""
+        walk = etree.iterwalk(root, events=("start", "end"))
+        for event, element in walk:
+            opens, is_seen = event == "start", not _is_unseen(element)
+            if is_seen:
+                self._edge(element, opens)
+            elif opens:
+                walk.skip_subtree()
+                continue
+            self._add((element.text if opens else element.tail) or "")
         self._break("")
         return "".join(self._done).strip()
 
+    def _edge(self, element: Any, opens: bool) -> None:
+        tag = element.tag
+        if tag in _LINES:
+            self._break("\n\n" if tag.startswith("h") else "\n")
+            self._depth += 1 if opens else -1
+            self._mark = _LINES[tag] if opens else ""
+        elif tag in _BLOCKS and (tag == "table" or not self._depth or self._length > _MAX_LINE):
+            self._break("\n\n")
+        elif tag in ("td", "th"):
+            self._add(" " if opens else " | ")
+        elif tag in _BLOCKS or tag in _APART:
+            self._add(" ")
+        elif tag == "sup" and opens and next(element.itertext(), "")[:1].isdigit():
+            self._add("^")
+
+    def _add(self, text: str) -> None:
+        if text:
+            joins_numbers = text[0].isdigit() and bool(self._line) and self._line[-1][-1].isdigit()
+            self._line.append(" " * joins_numbers + text)
+            self._length += len(text.strip())
+
     def _break(self, gap: str) -> None:
-        line = " ".join(self._line.split())
+        line = " ".join("".join(self._line).split())
         if line.strip("| "):
             self._done += [self._gap, self._mark, line]
             self._gap = self._mark = ""
-        self._line, self._gap = "", max(self._gap, gap, key=len)
+        self._line, self._length, self._gap = [], 0, max(self._gap, gap, key=len)
 
 
 def _bare(text: str) -> str:

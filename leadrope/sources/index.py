@@ -13,13 +13,13 @@ from leadrope.sources.document import Document
 from leadrope.sources.splitting import Paragraph, paragraphs
 
 VERSION = 1
+"""Of the tables, and of how `words.terms` fills them. A change to either needs a migration."""
 # AUTOINCREMENT, because a reader may still hold the number of a document that another process has deleted.
 _SCHEMA = """
 CREATE TABLE documents (id INTEGER PRIMARY KEY AUTOINCREMENT, origin BLOB UNIQUE, stamp TEXT, problem TEXT);
 CREATE TABLE paragraphs (id INTEGER PRIMARY KEY, document INTEGER, part TEXT, heading TEXT, start INTEGER, text TEXT);
 CREATE INDEX paragraphs_of_document ON paragraphs (document);
-CREATE VIRTUAL TABLE terms USING fts5 (text, heading, tokenize = "ascii tokenchars '.'");
-CREATE VIRTUAL TABLE frequencies USING fts5vocab (terms, row)
+CREATE VIRTUAL TABLE terms USING fts5 (text, heading, tokenize = "ascii tokenchars '.'")
 """
 _COLUMNS = "document, part, paragraphs.heading, start, paragraphs.text"
 _MAX_TERMS = 64
@@ -62,7 +62,7 @@ class Index:
                 (" ".join(words.terms(found.text)), " ".join(words.terms(f"{document.title} {found.heading}"))),
             )
             for part, text in document.parts.items()
-            for found in paragraphs(text)
+            for found in paragraphs(text.encode(errors="replace").decode())  # JSON can hold half a character.
         ]
         with self.database.transaction(write=True) as sql:
             [(number,)] = sql.execute(
@@ -123,11 +123,14 @@ class Shelf:
             return [self._paragraph(*row) for row in rows]
 
     def weights(self, terms: Sequence[str]) -> dict[str, float]:
-        """Each term's inverse frequency among paragraphs."""
+        """Each term's inverse frequency among the shelf's paragraphs."""
+        own = "document IN (SELECT value FROM json_each(:own))"
+        holding = "SELECT count(*) FROM terms CROSS JOIN paragraphs ON id = terms.rowid WHERE terms MATCH wanted.value"
+        values = {"own": json.dumps(list(self.labels)), "wanted": json.dumps([any_of([t]) for t in terms[:_MAX_TERMS]])}
         with self.index.database.transaction() as sql:
-            [(total,)] = sql.execute("SELECT count(*) FROM paragraphs")
-            query = "SELECT coalesce(sum(doc), 0) FROM frequencies WHERE term = ?"
-            counts = {term: sql.execute(query, (term,)).fetchone()[0] for term in terms[:_MAX_TERMS]}
+            [(total,)] = sql.execute(f"SELECT count(*) FROM paragraphs WHERE {own}", values)
+            rows = sql.execute(f"SELECT ({holding} AND {own}) FROM json_each(:wanted) AS wanted ORDER BY key", values)
+            counts = {term: count for term, (count,) in zip(terms, rows, strict=False)}
         return {term: math.log((total + 2) / (count + 1)) for term, count in counts.items()}
 
     def _paragraph(self, document: int, part: str, heading: str, start: int, text: str) -> Paragraph:

@@ -10,7 +10,7 @@ from leadrope.models.reranker import Reranker
 from leadrope.sources.index import Shelf
 from leadrope.sources.splitting import Paragraph
 
-_RERANKED_TOKENS, _RERANKED_AT_LEAST = 600, 6  # The reranker's time is most of a search's.
+_RERANKED_TOKENS, _RERANKED_AT_LEAST = 560, 6  # The reranker's time is most of a search's.
 _PARAGRAPH_WEIGHT = 0.3
 _LOWEST_LOGIT, _LOGITS_PER_POINT = -12, 8
 

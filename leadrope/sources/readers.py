@@ -1,4 +1,4 @@
-"""Bytes to text, for each kind of document. A reader raises `SourceError` with the reason, for its caller to place."""
+"""Bytes to text, for each kind of document."""
 
 import io
 import json
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from w3lib.encoding import html_to_unicode
 
-from leadrope.errors import SourceError
+from leadrope.sources.document import Unreadable
 from leadrope.sources.html import visible_text
 
 MAX_CHARACTERS = 20_000_000
@@ -25,7 +25,7 @@ def read_text(data: bytes) -> Parts:
     try:
         return {"": io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()}
     except UnicodeDecodeError:
-        raise SourceError("it is not UTF-8. Save it as UTF-8") from None
+        raise Unreadable("it is not UTF-8. Save it as UTF-8") from None
 
 
 def read_html(data: bytes) -> Parts:
@@ -44,11 +44,11 @@ def read_pdf(data: bytes) -> Parts:
                 page.close()
                 pages[f"#page={number}"] = text
                 if (size := size + len(text)) > MAX_CHARACTERS:
-                    raise SourceError(f"it has over {MAX_CHARACTERS:,} characters. Split it")
+                    raise Unreadable(f"it has over {MAX_CHARACTERS:,} characters. Split it")
     except pypdfium2.PdfiumError as error:
-        raise SourceError("it is encrypted" if "password" in str(error) else "it is not a whole PDF") from None
+        raise Unreadable("it is encrypted" if "password" in str(error) else "it is not a whole PDF") from None
     if not any(map(str.strip, pages.values())):
-        raise SourceError("it has no text, and is probably a scan. Run OCR on it")
+        raise Unreadable("it has no text, and is probably a scan. Run OCR on it")
     return pages
 
 
@@ -56,16 +56,16 @@ def read_docx(data: bytes) -> Parts:
     import mammoth
 
     if data.startswith(_OFFICE_CONTAINER):
-        raise SourceError("it is encrypted, or in Word's old format")
+        raise Unreadable("it is encrypted, or in Word's old format")
     try:
         members = zipfile.ZipFile(io.BytesIO(data)).infolist()
         if sum(member.file_size for member in members if "/media/" not in member.filename) > _MAX_UNPACKED_BYTES:
-            raise SourceError(f"it unpacks to over {_MAX_UNPACKED_BYTES // 10**6} MB. Split it")
+            raise Unreadable(f"it unpacks to over {_MAX_UNPACKED_BYTES // 10**6} MB. Split it")
         html = mammoth.convert_to_html(io.BytesIO(data), convert_image=lambda _: [], style_map="p.Title => h1:fresh")
-    except SourceError:
+    except Unreadable:
         raise
     except Exception:  # A damaged file fails wherever the parser happens to be.
-        raise SourceError("it is not a whole Word document") from None
+        raise Unreadable("it is not a whole Word document") from None
     return {"": visible_text(html.value)}
 
 
@@ -78,7 +78,7 @@ def read_rows(data: bytes) -> Parts:
                 fields = (f"{name}: {_shown(value)}" for name, value in row["data"].items() if value is not None)
                 parts[f"#line={number}"] = f"# {row['source']}\n\n{'; '.join(fields)}"
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise SourceError(f"line {number} is not a row of `leadrope collect`") from None
+            raise Unreadable(f"line {number} is not a row of `leadrope collect`") from None
     return parts
 
 

@@ -12,13 +12,16 @@ from leadrope.sources.index import Shelf
 from leadrope.sources.ranking import Candidate, by_words, rerank, tokens_of
 from leadrope.sources.splitting import Paragraph
 
-_PARAGRAPHS, _LEADS, _LINKS, _CLOSEST = 10, 2, 2, 3
+_PARAGRAPHS, _COPIES = 10, 10
+_LEADS, _LINKS, _CLOSEST = 2, 2, 3
 # A sentence that scores this much under the best is not worth its time.
 _MARGIN = 1.3
 _LINK_SHARE = 0.25
 _BROAD_FACTOR = 3
 _FRAGMENT = 40
 _REFERS_BACK = re.compile(r"(?:He|She|It|They|This|These|That|His|Her|Its|Their|There)\b")
+
+Identity = tuple[str, frozenset[str]]
 
 
 @dataclass(frozen=True)
@@ -33,11 +36,9 @@ class Selector:
         if broad and not words.keywords(subject):
             return self.overview([paragraph for shelf in shelves for paragraph in shelf.read(limit=2000)])
         terms = words.keywords(subject) or words.terms(subject)
-        seen, limit = {passage.text for passage in read}, _PARAGRAPHS + len(read)
-        found = (c for shelf in shelves for c in by_words(shelf, terms, shelf.search(terms, limit)))
-        ranked = list(
-            {c.sentence.text: c for c in reversed(_best_first(found)) if c.sentence.text not in seen}.values()
-        )[::-1]
+        seen, limit = {_identity(passage, terms) for passage in read}, _PARAGRAPHS + len(read)
+        found = (c for shelf in shelves for c in by_words(shelf, terms, _paragraphs(shelf, terms, limit)))
+        ranked = _unseen(found, terms, seen)
         if ranked and self.reranker and self.reranker.can_read(subject):
             rerank(subject, ranked, self.reranker)
             ranked = _best_first(ranked)
@@ -47,8 +48,9 @@ class Selector:
             return _within(self.tokens, ranked[:_CLOSEST])
         if broad:
             return _within(self.tokens * _BROAD_FACTOR, (c for c in ranked if _is_on_subject(c, leads[0])))
-        links = _best_first(link for lead in leads for shelf in shelves for link in _links(lead, shelf, terms))
-        links = [link for link in links if link.sentence.text not in seen]
+        links = _unseen(
+            (link for lead in leads for shelf in shelves for link in _links(lead, shelf, terms)), terms, seen
+        )
         rest = (candidate for candidate in ranked if candidate.score >= ranked[0].score - _MARGIN)
         return _within(self.tokens, chain(leads[:1], _context(leads[0], ranked, terms), leads, links[:_LINKS], rest))
 
@@ -109,12 +111,36 @@ def _links(lead: Candidate, shelf: Shelf, terms: Sequence[str]) -> Iterator[Cand
         title = set(words.keywords(re.split(r"[(,.\n]", paragraph.heading or paragraph.name)[0]))
         return paragraph.name != lead.paragraph.name and title <= lead.terms and not title.isdisjoint(names)
 
-    hits = shelf.search([*rest, *names], _PARAGRAPHS, headed=names) if names else []
+    hits = _paragraphs(shelf, [*rest, *names], _PARAGRAPHS, names) if names else []
     for link in by_words(shelf, rest or terms, [hit for hit in hits if is_named(hit[0])]):
         if link.share >= _LINK_SHARE:
             is_first = link.sentence.start == link.paragraph.start  # That one says what the subject is.
             score = link.share + 0.3 * (is_first + link.score - link.coverage)
             yield replace(link, score=score, relevance=lead.relevance)
+
+
+def _paragraphs(
+    shelf: Shelf, terms: Sequence[str], limit: int, headed: Sequence[str] = ()
+) -> list[tuple[Paragraph, float]]:
+    """The best different ones: a folder often holds several versions of a document."""
+    hits: dict[Identity, tuple[Paragraph, float]] = {}
+    for hit in shelf.search(terms, limit * _COPIES, headed=headed):
+        if len(hits) < limit:
+            hits.setdefault(_identity(hit[0], terms), hit)
+    return list(hits.values())
+
+
+def _identity(passage: Passage | Paragraph, terms: Sequence[str]) -> Identity:
+    """The same words elsewhere are a copy, unless the question names where they stand."""
+    return passage.text, frozenset(words.terms(passage.title)).intersection(terms)
+
+
+def _unseen(candidates: Iterable[Candidate], terms: Sequence[str], seen: Collection[Identity]) -> list[Candidate]:
+    unseen: dict[Identity, Candidate] = {}
+    for candidate in _best_first(candidates):
+        if (identity := _identity(candidate.sentence, terms)) not in seen:
+            unseen.setdefault(identity, candidate)
+    return list(unseen.values())
 
 
 def _best_first(candidates: Iterable[Candidate]) -> list[Candidate]:
@@ -123,11 +149,11 @@ def _best_first(candidates: Iterable[Candidate]) -> list[Candidate]:
 
 def _within(tokens: int, candidates: Iterable[Candidate]) -> list[Passage]:
     """As many as fit, source by source with the best first, and within each in the order of the text."""
-    passages: dict[str, Passage] = {}
+    passages: dict[Passage, Passage] = {}
     for candidate in candidates:
-        known = passages.get(candidate.sentence.text)
+        known = passages.get(candidate.sentence)
         if not known or known.relevance < candidate.relevance:
-            passages[candidate.sentence.text] = replace(candidate.sentence, relevance=candidate.relevance)
+            passages[candidate.sentence] = replace(candidate.sentence, relevance=candidate.relevance)
     chosen = list(_fitting(tokens, passages.values()))
     sources = list(dict.fromkeys(passage.source for passage in chosen))
     return sorted(chosen, key=lambda passage: (sources.index(passage.source), passage.start))

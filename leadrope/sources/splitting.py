@@ -29,7 +29,7 @@ _PIECE = re.compile(r"\S(?:.{0,598}\S(?=\s|\Z)|\S{0,599})", re.DOTALL)
 @dataclass(frozen=True)
 class Paragraph:
     heading: str
-    """The text's title, the heading that the paragraph stands under, and for a table its header; a line each."""
+    """The headings that it stands under, outermost first, and for a table its header; a line each."""
     text: str
     start: int
     source: str = ""
@@ -61,18 +61,20 @@ def paragraphs(text: str) -> Iterator[Paragraph]:
 def _blocks(text: str) -> list[tuple[str, int, int]]:
     """The heading and span of each block. A heading is one only if nothing stands under it."""
     blocks: list[tuple[str, int, int]] = []
-    title = heading = ""
+    headings: dict[int, str] = {}
     previous: re.Match[str] | None = None
     for block in _BLOCK.finditer(text):
         start = block.start()
         if block["heading"]:
-            line = block[0].strip("#").strip()[:_MAX_HEADING]
-            title, heading = (title, f"{title}\n{line}") if title else (line, line)
+            level = len(block[0]) - len(block[0].lstrip("#"))
+            headings = {above: line for above, line in headings.items() if above < level}
+            headings[level] = block[0].strip("#").strip()[:_MAX_HEADING]
         elif previous and previous["heading"]:
-            blocks.pop()
+            if len(previous[0]) <= _MAX_HEADING:
+                blocks.pop()
         elif previous and len(previous[0]) < _SHORT_BLOCK and "|" not in (previous[0][0], block[0][0]):
             start = blocks.pop()[1]
-        blocks.append((heading, start, block.end()))
+        blocks.append(("\n".join(headings.values()), start, block.end()))
         previous = block
     return blocks
 

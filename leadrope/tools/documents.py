@@ -6,11 +6,11 @@ from pathlib import Path
 
 from leadrope.errors import UsageError
 from leadrope.grammars.schema.document import Schema
-from leadrope.messages import RELEVANT, Context, Passage, Step
+from leadrope.messages import Context, Passage, Step
 from leadrope.sources.files import Library
 from leadrope.sources.index import Shelf
 from leadrope.tool import Tool
-from leadrope.tools.searching import MAX_CALLS, MAX_QUERY, Query, passages_of, question_for, selector
+from leadrope.tools.searching import MAX_CALLS, MAX_QUERY, Query, any_relevant, passages_of, question_for, selector
 
 _TOOLS = ("search_documents", "more_results", "read_around")
 # Beyond this many files, the grammar names only those that a search has shown.
@@ -71,7 +71,7 @@ class Documents:
         return self._selector.around(read, self._library.shelf.only(source).read(), read)
 
     def _shelves(self, question: str) -> list[Shelf]:
-        articles = [article for archive in self._library.archives.values() for article in archive.articles(question)]
+        articles = [article for archive in self._library.archives for article in archive.articles(question)]
         return [self._library.shelf, *([Shelf.of(articles)] if articles else [])]
 
     def _real_sources(self, context: Context) -> dict[str, Schema] | None:
@@ -101,4 +101,4 @@ def _the_question(context: Context) -> dict[str, str] | None:
 
 def _after_a_find(context: Context) -> dict[str, Schema] | None:
     steps = _own(context.steps_of_task)
-    return {} if 0 < len(steps) < MAX_CALLS and any(p.relevance >= RELEVANT for p in steps[-1].passages) else None
+    return {} if 0 < len(steps) < MAX_CALLS and any_relevant(steps[-1].passages) else None

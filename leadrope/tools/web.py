@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,7 +15,7 @@ from leadrope import questions, words
 from leadrope.engine.settings import check_range
 from leadrope.errors import SourceError, UsageError
 from leadrope.grammars.schema.document import Schema
-from leadrope.messages import RELEVANT, Context, Passage, Step
+from leadrope.messages import Context, Passage, Step
 from leadrope.sources.document import Document
 from leadrope.sources.index import Label, Shelf
 from leadrope.sources.web.cache import Cache, Page
@@ -23,13 +24,16 @@ from leadrope.sources.web.manners import Unavailable
 from leadrope.sources.web.pages import Pages
 from leadrope.sources.web.search import Hit, engine_for
 from leadrope.tool import Tool
-from leadrope.tools.searching import MAX_CALLS, MAX_QUERY, Query, passages_of, question_for, selector
+from leadrope.tools.searching import MAX_CALLS, MAX_QUERY, Query, any_relevant, passages_of, question_for, selector
 
 log = logging.getLogger("leadrope")
 
 _LEFT_OUT: Schema = {"not": {}}
 _TOOLS = ("search_web", "open_page")
-_URL = re.compile(r"""https?://(?:[^\s<>"()\[\]，。？]|\([^\s<>"()]*\))+(?<![.,;:!?'])""")
+# Where no space stands before an address, as in Chinese, none will end it either.
+_URL = re.compile(
+    r"""(?<=[\u3040-\u9fff])https?://[!-~]+|https?://(?:[^\s<>"`()\[\]，。？]|\([^\s<>"()]*\))+(?<![.,;:!?'*])"""
+)
 _DOMAIN = re.compile(r"\b(?:[a-z0-9][a-z0-9-]{0,62}\.){1,8}[a-z]{2,24}\b")
 
 
@@ -93,21 +97,25 @@ class Web:
         except SourceError as error:
             saved = self._pages.saved_about(question, 10 * self._count) if isinstance(error, Unavailable) else []
             found = self._select(question, [page for page in saved if _is_on(site, page.url)][: self._count], steps)
-            if not any(passage.relevance >= RELEVANT for passage in found):
+            if not any_relevant(found):
                 raise SourceError(f"The search on {self._engine.name} failed: {error}.") from None
             log.warning("The search on %s failed: %s. Using pages that were saved earlier.", self._engine.name, error)
             return found
         pool = ThreadPoolExecutor(self._count, "leadrope-web")
         try:
-            return self._select(question, list(pool.map(self._page_or_snippet, hits[: self._count])), steps)
+            return self._select(
+                question, list(pool.map(partial(self._page_or_snippet, site), hits[: self._count])), steps
+            )
         finally:
             pool.shutdown(wait=False)  # Ctrl-C should not wait for a slow page.
 
     def open_page(self, url: str, context: Context) -> list[Passage]:
         """Read a web page whose address you were given."""
-        page, question = self._pages.read(url), _URL.sub("", context.task)
-        is_whole = not words.keywords(questions.subject(question))
-        return self._select("Summarise" if is_whole else question, [page], _own(context.steps_of_task))
+        page, steps = _on_site(self._pages.read(url), self._site), _own(context.steps_of_task)
+        question = " ".join(_URL.sub(" ", context.task).replace("`", " ").split())
+        found = self._select(question, [page], steps) if words.keywords(question) else []
+        wants_all = not words.keywords(question) or questions.is_broad(context.task)
+        return self._select("Summarise", [page], steps) if wants_all and not any_relevant(found) else found
 
     def _hits(self, query: str, site: str, news: bool) -> list[Hit]:
         query = f"{query} site:{site}" if site else query
@@ -119,9 +127,9 @@ class Web:
             self._cache.keep_hits(key, hits)
         return hits
 
-    def _page_or_snippet(self, hit: Hit) -> Page:
+    def _page_or_snippet(self, site: str, hit: Hit) -> Page:
         try:
-            return self._pages.read(hit.url)
+            return _on_site(self._pages.read(hit.url), site)
         except SourceError as error:
             log.info("%s Using the search engine's snippet.", error)
             return Page(hit.url, hit.url, {"#snippet": f"# {hit.title}\n\n{hit.snippet}"})
@@ -133,8 +141,9 @@ class Web:
         return [replace(passage, saved=dates.get(passage.source)) for passage in found]
 
     def _safe_searches(self, context: Context) -> dict[str, Schema] | None:
-        """A site is one that was named, so no data can be put into it."""
-        named = [*_DOMAIN.findall(" ".join(context.tasks).lower()), *map(_host, _urls(context))]
+        """A site is one that the user or the web named, so nothing private can leave in it."""
+        seen = (_host(passage.source) for passage in passages_of(_own(context.steps)))
+        named = [*_DOMAIN.findall(" ".join(context.tasks).lower()), *seen]
         sites = [] if self._site else list(dict.fromkeys(filter(None, named)))
         limits = {"site": {"enum": sites} if sites else _LEFT_OUT} | ({"news": _LEFT_OUT} if self._news else {})
         if _has_read_private_text(context) and not self._approve:
@@ -173,6 +182,12 @@ def _host(url: str) -> str:
         return urlsplit(url).hostname or ""
     except ValueError:
         return ""
+
+
+def _on_site(page: Page, site: str) -> Page:
+    if not _is_on(site, page.final_url):
+        raise SourceError(f"{page.url} leads away from {site}.")
+    return page
 
 
 def _is_on(site: str, url: str) -> bool:
