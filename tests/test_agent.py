@@ -226,6 +226,20 @@ def test_a_call_that_smollm2_nearly_wrote_is_kept_if_new_and_no_guess(monkeypatc
     assert len(Agent(ScriptedModel(OSLO, more, formatter="smollm2"), [temperature]).propose("Oslo, Lima?")) == count
 
 
+@pytest.mark.parametrize(
+    ("task", "to_add", "is_kept"), [("A guitar", 0.6, False), ("A guitar", 0.95, True), ("An acme guitar", 0.6, True)]
+)
+def test_an_optional_argument_that_smollm2_made_up_is_left_out(monkeypatch, task, to_add, is_kept):
+    def find(kind: str, make: str = ""): ...
+
+    add = Output.add
+    monkeypatch.setattr(
+        Output, "add", lambda self, token, _: add(self, token, math.log(to_add if token == b"," else 1))
+    )
+    model = ScriptedModel(call("find", kind="guitar", make="Acme"), formatter="smollm2")
+    assert ("make" in Agent(model, [find]).propose(task)[0].arguments) == is_kept
+
+
 def test_a_call_that_is_cut_short_is_not_run_and_the_model_is_told():
     written = []
 

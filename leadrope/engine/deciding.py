@@ -3,6 +3,7 @@
 import json
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from leadrope.engine import confidence, doubts
 from leadrope.engine.backend import Generation
@@ -15,6 +16,7 @@ from leadrope.formatters import Prompt
 from leadrope.formatters.calls import MAX_CALLS
 from leadrope.formatters.dates import with_iso_dates
 from leadrope.formatters.formatter import Definition
+from leadrope.formatters.template import to_json
 from leadrope.grammars import Grammar
 from leadrope.messages import WRITE_MESSAGE, ToolCall
 from leadrope.shapes import PROSE, JsonShape, Shape
@@ -64,10 +66,10 @@ class Decider:
         messages = yield from transcript.fitted(definitions, request=request)
         if not self._family.reads_results and '"format": "date' in json.dumps(definitions):
             messages = [replace(m, content=with_iso_dates(m.content)) if m.role == "user" else m for m in messages]
-        found = messages[-1].content if searched else ""
+        told = "\n".join(message.content for message in messages)
         prompt = yield from self._writer.begin(messages, definitions)
         thought = yield from self._strategy.thought(self._writer, prompt)
-        decision = yield from self._reply((*prompt, thought) if thought else prompt, offer, found)
+        decision = yield from self._reply((*prompt, thought) if thought else prompt, offer, told)
         return replace(decision, prose=thought + decision.prose) if isinstance(decision, Calls) else decision
 
     def _follow_up(self, transcript: Transcript, offer: Offer) -> Generator[Event, None, list[ToolCall]]:
@@ -76,7 +78,7 @@ class Decider:
         calls = [ToolCall(tools[0], {"query": question})] if question else []
         return self._toolbox.fresh(calls, offer.context.steps_of_task)
 
-    def _reply(self, prompt: Prompt, offer: Offer, found: str) -> Generator[Event, None, Calls | Answer]:
+    def _reply(self, prompt: Prompt, offer: Offer, told: str) -> Generator[Event, None, Calls | Answer]:
         writer, syntax, markers = self._writer, self._family.calls, self._writer.formatter.markers
         by_call = offer.may_answer and self._answers_by_call
         in_prose = offer.may_answer and not by_call
@@ -90,10 +92,13 @@ class Decider:
             return (yield from self._finish_message_call(prompt + markers.split(syntax.message_head), offer))
         cut_off = generation.ending != "complete" and (reply.began_calls or not in_prose)
         if calls and self._family.misjudges_calls and not cut_off:
-            is_copied = found and all(str(value) in found for call in calls for value in call.arguments.values())
+            values = (str(value) for call in calls for value in call.arguments.values())
+            is_copied = self._toolbox.searches(offer.context) and all(value in told for value in values)
             if wanted == "start" and not is_copied and doubts.is_needless(generation.text, generation.pieces):
                 return Answer()
             calls = yield from self._with_missed_calls(prompt, calls, generation, offer)
+            fillers = doubts.fillers(calls[0], generation.pieces, told)
+            calls = tuple(_without(fillers, call, offer) for call in calls)
         if calls or cut_off:
             fresh = self._toolbox.fresh(calls, offer.context.steps_of_task)
             return Calls(fresh, reply.prose, reply.unfinished if cut_off else None)
@@ -132,6 +137,15 @@ class Decider:
             return Answer((yield from self._writer.write(prompt, self._shape, offer.quotable, lead=" ")))
         except Mistake as mistake:
             return Answer(mistake=mistake)
+
+
+def _without(arguments: dict[str, Any], call: ToolCall, offer: Offer) -> ToolCall:
+    """The call less each of these arguments that it has and can do without."""
+    for name, value in arguments.items():
+        rest = {key: kept for key, kept in call.arguments.items() if (key, kept) != (name, value)}
+        if offer.shapes[call.name].outline.accepts(to_json(rest)):
+            call = replace(call, arguments=rest)
+    return call
 
 
 def _message_definition(shape: JsonShape) -> Definition:

@@ -1,12 +1,17 @@
 """What a model's hesitation says about its calls, for families that cannot judge when to call and when to stop."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
 
+from leadrope import words
 from leadrope.engine.backend import Piece
 from leadrope.engine.confidence import of_text, values
+from leadrope.messages import ToolCall
 
 # Chosen on SmolLM2; see docs/benchmarks.md.
-_SURE_OF_CALL, _SURE_OF_WORD, _FIRST_WORDS, _TEMPTED = 0.9, 0.6, 4, 0.1
+_SURE_OF_CALL, _SURE_OF_WORD, _FIRST_WORDS, _SURE_OF_ARGUMENT, _TEMPTED = 0.9, 0.6, 4, 0.8, 0.1
 
 
 def is_reluctant(pieces: Sequence[Piece]) -> bool:
@@ -21,12 +26,28 @@ def is_needless(text: str, pieces: Sequence[Piece]) -> bool:
 
 def has_guess(text: str, pieces: Sequence[Piece]) -> bool:
     """A guess shows in an argument's first few words; later doubt is only about wording."""
-    words = (
+    spelt = (
         [piece for piece in own if any(map(str.isalnum, piece.text))]
         for path, _, own in values(text, pieces)
         if "arguments" in path
     )
-    return any(of_text([piece]) < _SURE_OF_WORD for value in words for piece in value[:_FIRST_WORDS])
+    return any(of_text([piece]) < _SURE_OF_WORD for value in spelt for piece in value[:_FIRST_WORDS])
+
+
+def fillers(call: ToolCall, pieces: Sequence[Piece], grounds: str) -> dict[str, Any]:
+    """The arguments that the model hesitated to add, and then filled with nothing or with words of its own."""
+    text, known = "".join(piece.text for piece in pieces), words.terms(grounds)
+    ends = list(accumulate(len(piece.text) for piece in pieces))
+
+    def is_filler(name: str, value: Any) -> bool:
+        comma = text.find(f', "{name}":')
+        if comma < 0 or of_text([pieces[bisect_right(ends, comma)]]) >= _SURE_OF_ARGUMENT:
+            return False
+        if not isinstance(value, str) or any(map(str.isdigit, value)):  # A number or date may have been worked out.
+            return value in ([], {})
+        return not any(word.startswith(term) for term in words.terms(value) for word in known)
+
+    return {name: value for name, value in call.arguments.items() if is_filler(name, value)}
 
 
 def nearly_went_on(pieces: Sequence[Piece], closing: str, separator: str) -> bool:
