@@ -223,7 +223,7 @@ def test_a_call_that_smollm2_nearly_wrote_is_kept_if_new_and_no_guess(monkeypatc
 
     monkeypatch.setattr(Output, "add", scored)
     more = f' {{"name": "temperature", "arguments": {{"city": "{city}"}}}}]</tool_call>'
-    assert len(Agent(ScriptedModel(OSLO, more, formatter="smollm2"), [temperature]).propose("Oslo, Lima?")) == count
+    assert len(Agent(ScriptedModel(OSLO, more, formatter="smollm2"), [temperature]).propose("Oslo, and Peru?")) == count
 
 
 @pytest.mark.parametrize(

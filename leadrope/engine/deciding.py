@@ -3,6 +3,7 @@
 import json
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Any
 
 from leadrope.engine import confidence, doubts
@@ -66,7 +67,8 @@ class Decider:
         messages = yield from transcript.fitted(definitions, request=request)
         if not self._family.reads_results and '"format": "date' in json.dumps(definitions):
             messages = [replace(m, content=with_iso_dates(m.content)) if m.role == "user" else m for m in messages]
-        told = "\n".join(message.content for message in messages)
+        # Today's date is no ground: it is what a model reaches for when it has no value.
+        told = "\n".join(message.content for message in messages).replace(date.today().isoformat(), "", 1)
         prompt = yield from self._writer.begin(messages, definitions)
         thought = yield from self._strategy.thought(self._writer, prompt)
         decision = yield from self._reply((*prompt, thought) if thought else prompt, offer, told)
@@ -92,11 +94,9 @@ class Decider:
             return (yield from self._finish_message_call(prompt + markers.split(syntax.message_head), offer))
         cut_off = generation.ending != "complete" and (reply.began_calls or not in_prose)
         if calls and self._family.misjudges_calls and not cut_off:
-            values = (str(value) for call in calls for value in call.arguments.values())
-            is_copied = self._toolbox.searches(offer.context) and all(value in told for value in values)
-            if wanted == "start" and not is_copied and doubts.is_needless(generation.text, generation.pieces):
+            if wanted == "start" and doubts.is_needless(generation.text, generation.pieces, told):
                 return Answer()
-            calls = yield from self._with_missed_calls(prompt, calls, generation, offer)
+            calls = yield from self._with_missed_calls(prompt, calls, generation, offer, told)
             fillers = doubts.fillers(calls[0], generation.pieces, told)
             calls = tuple(_without(fillers, call, offer) for call in calls)
         if calls or cut_off:
@@ -107,7 +107,7 @@ class Decider:
         return Answer()
 
     def _with_missed_calls(
-        self, prompt: Prompt, calls: tuple[ToolCall, ...], generation: Generation, offer: Offer
+        self, prompt: Prompt, calls: tuple[ToolCall, ...], generation: Generation, offer: Offer, told: str
     ) -> Generator[Event, None, tuple[ToolCall, ...]]:
         """If the model nearly wrote another call, have it do so, and keep that if it is new and no guess."""
         syntax, markers = self._family.calls, self._writer.formatter.markers
@@ -125,7 +125,7 @@ class Decider:
             more = rest.parse(generation.text).calls
             if generation.ending != "complete" or more[0] in calls:
                 break
-            if doubts.has_guess(syntax.opening + generation.text[1:], generation.pieces):
+            if doubts.has_guess(syntax.opening + generation.text[1:], generation.pieces, told):
                 break
             calls += more
         return calls[:MAX_CALLS]

@@ -1,5 +1,6 @@
 """What a model's hesitation says about its calls, for families that cannot judge when to call and when to stop."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
@@ -11,7 +12,7 @@ from leadrope.engine.confidence import of_text, values
 from leadrope.messages import ToolCall
 
 # Chosen on SmolLM2; see docs/benchmarks.md.
-_SURE_OF_CALL, _SURE_OF_WORD, _FIRST_WORDS, _SURE_OF_ARGUMENT, _TEMPTED = 0.9, 0.6, 4, 0.8, 0.1
+_SURE_OF_CALL, _SURE_OF_WORD, _FIRST_WORDS, _SURE_OF_ARGUMENT, _TEMPTED = 0.96, 0.7, 4, 0.8, 0.1
 
 
 def is_reluctant(pieces: Sequence[Piece]) -> bool:
@@ -19,19 +20,20 @@ def is_reluctant(pieces: Sequence[Piece]) -> bool:
     return of_text(pieces[:1]) < 0.5
 
 
-def is_needless(text: str, pieces: Sequence[Piece]) -> bool:
+def is_needless(text: str, pieces: Sequence[Piece], told: str) -> bool:
     """Whether the model both hesitated to begin these calls, as it often does over a short question, and guessed."""
-    return of_text(pieces[:1]) < _SURE_OF_CALL and has_guess(text, pieces)
+    return of_text(pieces[:1]) < _SURE_OF_CALL and has_guess(text, pieces, told)
 
 
-def has_guess(text: str, pieces: Sequence[Piece]) -> bool:
-    """A guess shows in an argument's first few words; later doubt is only about wording."""
-    spelt = (
-        [piece for piece in own if any(map(str.isalnum, piece.text))]
-        for path, _, own in values(text, pieces)
-        if "arguments" in path
-    )
-    return any(of_text([piece]) < _SURE_OF_WORD for value in spelt for piece in value[:_FIRST_WORDS])
+def has_guess(text: str, pieces: Sequence[Piece], told: str) -> bool:
+    """A guess is not in what the model was `told`, and shows in its first few words; later doubt is about wording."""
+    for path, _, own in values(text, pieces):
+        value = "".join(piece.text for piece in own).strip(' "[]{},')
+        spelt = [piece for piece in own if any(map(str.isalnum, piece.text))][:_FIRST_WORDS]
+        is_copied = re.search(rf"(?<!\w){re.escape(value)}(?!\w)", told, re.IGNORECASE)
+        if "arguments" in path and not is_copied and any(of_text([piece]) < _SURE_OF_WORD for piece in spelt):
+            return True
+    return False
 
 
 def fillers(call: ToolCall, pieces: Sequence[Piece], grounds: str) -> dict[str, Any]:

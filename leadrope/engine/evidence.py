@@ -43,6 +43,7 @@ class Evidence:
         self._asked = _words_of(question)
         self._terms = {passage: set(words.terms(f"{passage.title}\n{passage.text}")) for passage in passages}
         self._known = set[str]().union(*self._terms.values())
+        self._is_negative = bool(_DENIAL.search(question))
         self._offers_choice = bool(_ALTERNATIVE.search(question))
         exact = "" if _YES_OR_NO.match(question) else _BOUND.sub("", question)
         self._figures = set(filter(words.is_figure, words.numbers(exact)))
@@ -85,7 +86,7 @@ class Evidence:
             adds = len(said & cited) >= _LEAST_VERDICT_SHARE * len(said)
         else:  # With no word of its own it is an echo, unless it picks from what the question offered.
             adds = self._offers_choice and said < self._asked
-        denies = _DENIAL.search(rest if new else statement)
+        denies = _DENIAL.search(rest if new else statement) and not self._is_negative
         agrees = not denies or any(_DENIAL.search(passage.text) for passage in citations)
         return Support(citations, strength, adds and agrees and relevance >= RELEVANT and strength >= _LEAST_STRENGTH)
 
