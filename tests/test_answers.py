@@ -174,9 +174,9 @@ def test_react_thinks_before_each_call_and_keeps_that_from_the_answer(documents)
 
 
 def test_self_ask_searches_for_its_follow_up_questions(documents):
-    replies = ["Follow up: When do puffins nest?", "No follow up is needed.", "It was built in 1871."]
+    replies = ["Follow up about Petrel: When do puffins nest?", "No follow up is needed.", "It was built in 1871."]
     run, model = ask(documents, WHEN, *replies, strategy="self-ask")
-    assert run.steps[1].arguments == {"query": "When do puffins nest?"} and "April" in model.prompts[-1]
+    assert run.steps[1].arguments == {"query": "Petrel: When do puffins nest?"} and "April" in model.prompts[-1]
 
 
 def test_an_unknown_strategy_is_refused():

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Generator
+from itertools import groupby
 from typing import Literal
 
-from leadrope import grammars
+from leadrope import grammars, words
 from leadrope.engine.events import Event
 from leadrope.engine.transcript import Transcript
 from leadrope.engine.writer import Writer
 from leadrope.errors import UsageError
 from leadrope.formatters import Prompt
+from leadrope.messages import Context
 
 StrategyName = Literal["direct", "react", "self-ask"]
 
@@ -45,21 +47,38 @@ class ReAct(Strategy):
 
 class SelfAsk(Strategy):
     _MAX_STEPS = 3
+    # No example: a small model would ask the example's question.
     _REQUEST = (
-        "Question: {}\n\nDo not answer yet. Rewrite the question as a simpler follow-up question, with a name from the "
-        'text above in place of its description. For example, "When was the author of Emma born?" becomes '
-        '"Follow up: When was Jane Austen born?"'
+        "Question: {}\n\nDo not answer yet. Name the person or thing in the text above that the question describes, "
+        "and ask a short follow-up question about them."
     )
-    _FOLLOW_UP = r"Follow up: ([^\n?？]{3,160}[?？])"
+    _MAX_NAMES = 30
 
     def follow_up(self, writer: Writer, transcript: Transcript) -> Generator[Event, None, str]:
-        if (steps := len(transcript.context.steps_of_task)) >= self._MAX_STEPS:
+        context = transcript.context
+        if (steps := len(context.steps_of_task)) >= self._MAX_STEPS:
             return ""
-        # Given the choice, a small model never asks the first one.
-        pattern = re.compile(self._FOLLOW_UP + r"|No follow up is needed\." * (steps > 1))
+        # Given the choice, a small model asks nothing, or the same again. So the first is owed, and has a new name.
+        names = "|".join(map(re.escape, _new_names(context)[: self._MAX_NAMES]))
+        question = (f" about ((?:{names}): " if names else ": (") + r"[^\n?？]{3,160}[?？])"
+        pattern = re.compile(f"Follow up{question}" + r"|No follow up is needed\." * (steps > 1))
         prompt = yield from writer.begin((yield from transcript.fitted(request=self._REQUEST.format)))
         reply = yield from writer.aside(prompt + writer.prose_marker, grammars.from_regex(pattern))
         return (found[1] or "").strip() if (found := pattern.fullmatch(reply)) else ""
+
+
+def _new_names(context: Context) -> list[str]:
+    """The names in what the task has read, other than those that were asked about."""
+    asked = set(words.terms(" ".join([context.task, *(str(step.arguments) for step in context.steps_of_task)])))
+    texts = (passage.text for step in context.steps_of_task for passage in step.passages)
+    runs = (
+        " ".join(run)
+        for text in texts
+        for clause in re.split(r"[,;:()\"]", text)
+        for is_name, run in groupby(re.findall(r"\w[\w'-]{0,30}", clause), lambda word: word[0].isupper())
+        if is_name
+    )
+    return [name for name in dict.fromkeys(runs) if len(name) < 60 and not asked.issuperset(words.keywords(name))]
 
 
 _STRATEGIES = {"direct": Strategy(), "react": ReAct(), "self-ask": SelfAsk()}
