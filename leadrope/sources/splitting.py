@@ -68,7 +68,7 @@ def _blocks(text: str) -> list[tuple[str, int, int]]:
         if block["heading"]:
             level = len(block[0]) - len(block[0].lstrip("#"))
             headings = {above: line for above, line in headings.items() if above < level}
-            headings[level] = block[0].strip("#").strip()[:_MAX_HEADING]
+            headings[level] = block[0].strip("#¶").strip()[:_MAX_HEADING]
         elif previous and previous["heading"]:
             if len(previous[0]) <= _MAX_HEADING:
                 blocks.pop()
