@@ -1,6 +1,7 @@
 """Other families end to end: random weights, with a real vocabulary and a real template."""
 
 import datetime
+from itertools import takewhile
 
 import pytest
 from pydantic import BaseModel
@@ -44,8 +45,13 @@ def test_the_whole_loop(request, path, matcher, output):
         *stream, finished = agent.stream("Which day?", output=output)
     first, *_, last = finished.run.steps
     assert (first.tool, first.failed, last.tool) == ("weekday", False, "write_message_to_user")
-    assert isinstance(finished.run.answer, output)
-    assert any(isinstance(event, events.Thought) for event in stream) == (path == "qwen_path")
+    assert any(isinstance(event, events.Text) for event in stream)
+    if output is str:  # Random words have no support in the source.
+        assert bool(finished.run.answer) == bool(finished.run.citations)
+    else:
+        assert isinstance(finished.run.answer, output)
+    before_the_call = takewhile(lambda event: not isinstance(event, events.Called), stream)
+    assert any(isinstance(event, events.Thought) for event in before_the_call) == (path == "qwen_path")
 
 
 @pytest.mark.parametrize("matcher", ["llguidance", "llama.cpp"])
