@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass, field
 from datetime import date
 from typing import Any, Literal
@@ -86,3 +87,11 @@ class Usage:
 
     def __add__(self, other: Usage) -> Usage:
         return Usage(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
+
+
+def any_relevant(passages: Iterable[Passage]) -> bool:
+    return any(passage.relevance >= RELEVANT for passage in passages)
+
+
+def passages_of(steps: Iterable[Step]) -> list[Passage]:
+    return [passage for step in steps for passage in step.passages]

@@ -10,7 +10,7 @@ from leadrope.engine.events import Event
 from leadrope.engine.evidence import Evidence
 from leadrope.engine.run import Claim
 from leadrope.engine.writer import Completion, Writer
-from leadrope.messages import RELEVANT, Context, Message, Passage, Step
+from leadrope.messages import RELEVANT, Context, Message, Passage, Step, passages_of
 from leadrope.questions import is_broad
 from leadrope.shapes import PROSE, JsonShape, Quote, Shape
 from leadrope.shapes.quote import quotes_in
@@ -41,7 +41,7 @@ def check(
 
     if not sources:
         return whole(quotes)
-    passages = [passage for step in context.steps if step.tool in sources for passage in step.passages]
+    passages = passages_of(step for step in context.steps if step.tool in sources)
     evidence = Evidence(context.task, passages)
     computed = [step for step in context.steps_of_task if step.tool not in sources and not step.failed]
     if computed:  # It rests on a function's result, and cites what went into that.
@@ -68,7 +68,7 @@ def check(
 
 
 def closest(searches: Sequence[Step]) -> tuple[Quote, ...]:
-    return _best([passage for step in searches for passage in step.passages], _CLOSEST)
+    return _best(passages_of(searches), _CLOSEST)
 
 
 def _judged(

@@ -32,7 +32,7 @@ _BOUND = re.compile(r"\b(?:before|after|since|until|by|over|under|above|below|th
 class Support:
     citations: tuple[Passage, ...]
     strength: float
-    """The share of the statement's words that the citations hold, times their relevance."""
+    """The share of the statement's words that were read, times the citations' relevance."""
     holds: bool
 
 

@@ -11,7 +11,7 @@ from leadrope.engine.transcript import Transcript
 from leadrope.engine.writer import Writer
 from leadrope.errors import UsageError
 from leadrope.formatters import Prompt
-from leadrope.messages import Context
+from leadrope.messages import Context, passages_of
 
 StrategyName = Literal["direct", "react", "self-ask"]
 
@@ -70,7 +70,7 @@ class SelfAsk(Strategy):
 def _new_names(context: Context) -> list[str]:
     """The names in what the task has read, other than those that were asked about."""
     asked = set(words.terms(" ".join([context.task, *(str(step.arguments) for step in context.steps_of_task)])))
-    texts = (passage.text for step in context.steps_of_task for passage in step.passages)
+    texts = (passage.text for passage in passages_of(context.steps_of_task))
     runs = (
         " ".join(run)
         for text in texts

@@ -10,7 +10,7 @@ from leadrope.engine.execution import Execution
 from leadrope.engine.results import step_of
 from leadrope.errors import DefinitionError, UsageError
 from leadrope.grammars.nodes import NEVER, Node
-from leadrope.messages import RELEVANT, Context, Passage, Step, ToolCall
+from leadrope.messages import Context, Passage, Step, ToolCall, any_relevant, passages_of
 from leadrope.shapes import JsonShape
 from leadrope.tool import Tool
 
@@ -88,14 +88,14 @@ class Toolbox:
 
     def quotable(self, context: Context) -> list[Passage]:
         """What the run has read. A question is no evidence, so it counts only where there are no sources."""
-        passages = [passage for step in context.steps for passage in step.passages]
+        passages = passages_of(context.steps)
         return passages if self.sources else passages + [Passage("task", task) for task in context.tasks]
 
     def searches(self, context: Context) -> list[Step]:
         return [step for step in context.steps_of_task if step.tool in self.sources]
 
     def found_nothing(self, context: Context) -> bool:
-        return bool(self.sources) and not any(p.relevance >= RELEVANT for step in context.steps for p in step.passages)
+        return bool(self.sources) and not any_relevant(passages_of(context.steps))
 
     def fresh(self, calls: Sequence[ToolCall], steps: Sequence[Step]) -> list[ToolCall]:
         """The calls that do not go round: those that have not given their result, nor failed twice."""

@@ -63,17 +63,12 @@ class Selector:
         chosen = set(_fitting(self.tokens * _BROAD_FACTOR, order))
         return [sentence for section in sections.values() for sentence in chain(*section) if sentence in chosen]
 
-    def around(
-        self, hits: Sequence[Passage], paragraphs: Sequence[Paragraph], read: Collection[Passage]
-    ) -> list[Passage]:
-        """The unread sentences of a document that stand nearest to the hits."""
+    def around(self, hits: Sequence[Passage], paragraphs: Sequence[Paragraph]) -> list[Passage]:
+        """The other sentences of a document that stand nearest to the hits."""
         sentences = [sentence for paragraph in paragraphs for sentence in paragraph.sentences]
         places = {(hit.source, hit.start): hit.relevance for hit in hits}
-        anchors = [n for n, sentence in enumerate(sentences) if (sentence.source, sentence.start) in places]
-        seen = {(passage.source, passage.start) for passage in read}
-        unread = [
-            n for n, sentence in enumerate(sentences) if anchors and (sentence.source, sentence.start) not in seen
-        ]
+        anchors = {n for n, sentence in enumerate(sentences) if (sentence.source, sentence.start) in places}
+        unread = [n for n in range(len(sentences)) if anchors and n not in anchors]
         unread.sort(key=lambda n: min(abs(n - anchor) for anchor in anchors))
         chosen = set(_fitting(self.tokens * 2, (sentences[n] for n in unread)))
         return [replace(sentence, relevance=max(places.values())) for sentence in sentences if sentence in chosen]

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from leadrope.errors import UsageError
 from leadrope.grammars.schema.document import Schema
-from leadrope.messages import Context, Passage, Step
+from leadrope.messages import Context, Passage, Step, any_relevant, passages_of
 from leadrope.sources.files import Library
 from leadrope.sources.index import Shelf
 from leadrope.tool import Tool
-from leadrope.tools.searching import MAX_CALLS, MAX_QUERY, Query, any_relevant, passages_of, question_for, selector
+from leadrope.tools.searching import MAX_CALLS, MAX_QUERY, Query, question_for, selector
 
 _TOOLS = ("search_documents", "more_results", "read_around")
 # Beyond this many files, the grammar names only those that a search has shown.
@@ -68,7 +68,7 @@ class Documents:
     def read_around(self, source: str, context: Context) -> list[Passage]:
         """Read the text around the results from one file."""
         read = passages_of(_own(context.steps_of_task))
-        return self._selector.around(read, self._library.shelf.only(source).read(), read)
+        return self._selector.around(read, self._library.shelf.only(source).read())
 
     def _shelves(self, question: str) -> list[Shelf]:
         articles = [article for archive in self._library.archives for article in archive.articles(question)]

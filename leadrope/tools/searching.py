@@ -1,12 +1,11 @@
 """What the tools that search have in common."""
 
-from collections.abc import Iterable
 from typing import Annotated
 
 from pydantic import Field
 
 from leadrope.engine.settings import check_range
-from leadrope.messages import RELEVANT, Context, Passage, Step
+from leadrope.messages import Context
 from leadrope.models import reranker
 from leadrope.sources.selection import Selector
 
@@ -27,11 +26,3 @@ def question_for(query: str, context: Context, *, first: bool) -> str:
     if not first or len(context.task) > MAX_QUERY:
         return query
     return context.task if len(context.tasks) == 1 else f"{context.task} {query}"
-
-
-def any_relevant(passages: Iterable[Passage]) -> bool:
-    return any(passage.relevance >= RELEVANT for passage in passages)
-
-
-def passages_of(steps: Iterable[Step]) -> list[Passage]:
-    return [passage for step in steps for passage in step.passages]

@@ -15,7 +15,7 @@ from leadrope import questions, words
 from leadrope.engine.settings import check_range
 from leadrope.errors import SourceError, UsageError
 from leadrope.grammars.schema.document import Schema
-from leadrope.messages import Context, Passage, Step
+from leadrope.messages import Context, Passage, Step, any_relevant, passages_of
 from leadrope.sources.document import Document
 from leadrope.sources.index import Label, Shelf
 from leadrope.sources.web.cache import Cache, Page
@@ -24,7 +24,7 @@ from leadrope.sources.web.manners import Unavailable
 from leadrope.sources.web.pages import Pages
 from leadrope.sources.web.search import Hit, engine_for
 from leadrope.tool import Tool
-from leadrope.tools.searching import MAX_CALLS, MAX_QUERY, Query, any_relevant, passages_of, question_for, selector
+from leadrope.tools.searching import MAX_CALLS, MAX_QUERY, Query, question_for, selector
 
 log = logging.getLogger("leadrope")
 
