@@ -35,3 +35,7 @@ class OutputError(LeadropeError):
 
 class SourceError(LeadropeError):
     """A folder, page or search could not be read."""
+
+
+class JobError(LeadropeError):
+    """A `collect` job cannot start or go on without losing or mixing rows."""

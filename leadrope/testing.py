@@ -20,7 +20,7 @@ class ScriptedBackend(Backend):
     def __init__(self, replies: Iterable[str] = (), window: int = 4096) -> None:
         self.replies = deque(replies)
         self.requests: list[Request] = []
-        self.window, self.parallel, self.template = window, 1, None
+        self.name, self.window, self.parallel, self.template = "scripted", window, 1, None
         self.markers = Markers({"<|im_start|>": 1, "<|im_end|>": 2}, eos="<|im_end|>")
 
     def count(self, prompt: Prompt, *, continuation: bool = False) -> int:

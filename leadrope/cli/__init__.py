@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from leadrope.cli import about, ask, cache
+from leadrope.cli import about, ask, cache, collect
 from leadrope.cli.display import NoticeHandler, printable, progress
 from leadrope.errors import LeadropeError
 
@@ -15,7 +15,16 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (ask.ask, cache.index, cache.clear, about.grammar, about.models, cache.pull, about.doctor):
+for command in (
+    ask.ask,
+    collect.collect,
+    cache.index,
+    cache.clear,
+    about.grammar,
+    about.models,
+    cache.pull,
+    about.doctor,
+):
     app.command()(command)
 
 

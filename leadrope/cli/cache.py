@@ -6,15 +6,16 @@ from typing import Annotated
 from typer import Argument
 
 from leadrope.cli.display import progress
-from leadrope.models import reranker, resolve
+from leadrope.models import embedder, reranker, resolve
 from leadrope.sources import database
 from leadrope.tools import Documents
 
 
 def pull(model: Annotated[str, Argument(help="A name, a Hub reference or a URL.")]) -> None:
-    """Fetch a model and the reranker if they are not on disk, and print the GGUF's path."""
+    """Fetch a model, and the small ones that search and `collect` use. Prints the GGUF's path."""
     print(resolve(model), flush=True)
     reranker.available()
+    embedder.fetch()
 
 
 def index(paths: Annotated[list[Path], Argument(help="Folders or files.")]) -> None:

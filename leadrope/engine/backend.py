@@ -75,6 +75,8 @@ class Generation:
 class Backend(ABC):
     """Continues prompts under grammars. Every method is thread-safe."""
 
+    name: str
+    """Says which weights these are."""
     window: int
     """The most tokens that a prompt and its output may have together."""
     parallel: int

@@ -23,7 +23,7 @@ log = logging.getLogger("leadrope")
 
 def resolve(model: str | os.PathLike[str] | None = None) -> Path:
     """The GGUF file of a catalogue name, a path, a Hub reference or a URL, fetched if it is not on disk."""
-    name = os.fspath(model or os.environ.get("LEADROPE_MODEL") or _choose())
+    name = named(model) or default()
     if isinstance(model, str | None) and (entry := catalogue().get(name.lower())):
         return _from_hub(entry.sources)
     path = Path(name).expanduser()
@@ -41,18 +41,23 @@ def resolve(model: str | os.PathLike[str] | None = None) -> Path:
     raise ModelError(f"`{name}` is not a model's name, a file or a Hub reference. {hint}")
 
 
+def named(model: str | os.PathLike[str] | None) -> str | None:
+    """The model that the user asked for, if any."""
+    return os.fspath(model or os.environ.get("LEADROPE_MODEL") or "") or None
+
+
 def on_disk(entry: Entry) -> Path | None:
     return _cached(entry.sources)
 
 
-def _choose() -> str:
+def default() -> str:
     entries = catalogue().values()
     if best := next((entry for entry in entries if entry.role != "test" and on_disk(entry)), None):
         log.warning("Using %s, the best model on disk.", best.name)
         return best.name
-    default = next(entry for entry in entries if entry.role == "default")
-    log.warning("No model is on disk: downloading the default, %s (%s GB).", default.name, default.gigabytes)
-    return default.name
+    entry = next(entry for entry in entries if entry.role == "default")
+    log.warning("No model is on disk: downloading the default, %s (%s GB).", entry.name, entry.gigabytes)
+    return entry.name
 
 
 def _cached(sources: Sequence[HubReference]) -> Path | None:

@@ -10,7 +10,7 @@ from lxml import etree
 from leadrope.sources.document import Unreadable
 
 _UNSEEN = frozenset(("head", "nav", "noscript", "script", "style", "svg", "template"))
-_BLOCKS = frozenset(
+BLOCKS = frozenset(
     """address article aside blockquote br caption details div dl fieldset figcaption figure footer form header hr main
     ol p pre section summary table ul""".split()  # noqa: SIM905
 )
@@ -21,7 +21,7 @@ _MAX_LINE = 400
 
 
 def visible_text(html: str) -> str:
-    root = _parse(html)
+    root = parse(html)
     title, text = " ".join((root.findtext("head/title") or "").split()), _Lines().of(root)
     return f"# {title}\n\n{text}" if title and text and not text.startswith("# ") else text
 
@@ -33,7 +33,7 @@ def article_first(html: str) -> str:
 
     blocks = visible_text(html).split("\n\n")
     try:
-        opening = _bare((trafilatura.extract(_parse(html), include_comments=False, fast=True) or "")[:2000])
+        opening = _bare((trafilatura.extract(parse(html), include_comments=False, fast=True) or "")[:2000])
     except RecursionError:
         opening = ""
     start = next((n for n, block in enumerate(blocks) if len(block) > 40 and _bare(block)[:40] in opening), 0)
@@ -44,7 +44,7 @@ def article_first(html: str) -> str:
     return "\n\n".join(blocks[start:] + before)
 
 
-def _parse(html: str) -> Any:
+def parse(html: str) -> Any:
     parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     try:
         return lxml.html.document_fromstring(html.encode(errors="replace"), parser)
@@ -84,11 +84,11 @@ class _Lines:
             self._break("\n\n" if tag.startswith("h") else "\n")
             self._depth += 1 if opens else -1
             self._mark = _LINES[tag] if opens else ""
-        elif tag in _BLOCKS and (tag == "table" or not self._depth or self._length > _MAX_LINE):
+        elif tag in BLOCKS and (tag == "table" or not self._depth or self._length > _MAX_LINE):
             self._break("\n\n")
         elif tag in ("td", "th"):
             self._add(" " if opens else " | ")
-        elif tag in _BLOCKS or tag in _APART:
+        elif tag in BLOCKS or tag in _APART:
             self._add(" ")
         elif tag == "sup" and opens and next(element.itertext(), "")[:1].isdigit():
             self._add("^")

@@ -44,13 +44,13 @@ class Paragraph:
 
     @property
     def sentences(self) -> list[Passage]:
-        spans, title = _sentences(self.text, 0, len(self.text)), self.title
+        spans, title = sentence_spans(self.text, 0, len(self.text)), self.title
         return [Passage(self.source, self.text[start:end], self.start + start, title) for start, end in spans]
 
 
 def paragraphs(text: str) -> Iterator[Paragraph]:
     for heading, start, end in _blocks(text):
-        spans = list(_sentences(text, start, end))
+        spans = list(sentence_spans(text, start, end))
         if text.startswith("|", start) and len(spans) > 1:
             heading += "\n" + text[slice(*spans[0])][:_MAX_HEADING]
         for first in range(0, len(spans), _MAX_SENTENCES):
@@ -79,7 +79,7 @@ def _blocks(text: str) -> list[tuple[str, int, int]]:
     return blocks
 
 
-def _sentences(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+def sentence_spans(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     for cut in [*(found.end() for found in _SENTENCE_END.finditer(text, start, end)), end]:
         yield from (piece.span() for piece in _PIECE.finditer(text, start, cut))
         start = cut

@@ -82,7 +82,7 @@ class LlamaBackend(Backend):
             min(parallel, sequences),
             self._weights.template,
         )
-        self._matcher_name = matcher
+        self.name, self._matcher_name = path.name, matcher
         self._in_use = threading.Lock()
         free = partial(_free, context, self._weights, self._in_use)
         self._scheduler = Scheduler(context, window=self.window, parallel=self.parallel, sequences=sequences, free=free)

@@ -13,6 +13,10 @@ _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 _IPV4_COMPATIBLE = ipaddress.ip_network("::/96")
 
 
+class Private(SourceError):
+    """The host is on the user's own machine or network, and was not allowed."""
+
+
 def is_public(address: str) -> bool:
     parsed = ipaddress.ip_address(address)
     if isinstance(parsed, ipaddress.IPv6Address):  # Some carry an IPv4 address, which is where they lead.
@@ -32,6 +36,9 @@ class GuardedTransport(httpx.HTTPTransport):
         super().__init__(limits=httpx.Limits(max_keepalive_connections=0))
         self._allowed = {host.lower() for host in allowed_hosts}
 
+    def allow(self, host: str) -> None:
+        self._allowed.add(host.lower())
+
     def allows(self, url: httpx.URL) -> bool:
         return url.host in self._allowed or url.netloc.decode() in self._allowed
 
@@ -46,7 +53,7 @@ class GuardedTransport(httpx.HTTPTransport):
             raise Unavailable(f"the host `{url.host}` was not found") from None
         addresses = [str(entry[4][0]) for entry in sorted(found, key=lambda entry: entry[0] != socket.AF_INET)]
         if not all(map(is_public, addresses)):
-            raise SourceError(f"`{url.host}` is a private address. To allow it, pass `--allow-host {url.host}`")
+            raise Private(f"`{url.host}` is a private address. To allow it, pass `--allow-host {url.host}`")
         extensions = {**request.extensions, "sni_hostname": host}
         pinned = httpx.Request(
             request.method, url.copy_with(host=addresses[0]), headers=request.headers, extensions=extensions

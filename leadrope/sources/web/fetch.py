@@ -3,7 +3,7 @@
 import socket
 import threading
 import time
-from collections import defaultdict
+from collections import OrderedDict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from typing import Any
 
 import httpx
 from protego import Protego
+from w3lib.encoding import html_to_unicode
 
 from leadrope.errors import SourceError
 from leadrope.sources.web.addresses import GuardedTransport
@@ -26,7 +27,7 @@ _HEADERS = {"User-Agent": f"{_AGENT} (a research agent)", "Accept-Encoding": "gz
 _NO_COOKIES = CookieJar(DefaultCookiePolicy(allowed_domains=()))
 _TRIES = 3
 _BUSY = (429, 503)
-_ROBOTS_SECONDS, _ROBOTS_BYTES = 3600, 512_000
+_ROBOTS_SECONDS, _ROBOTS_BYTES, _ROBOTS_KEPT = 3600, 512_000, 256
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,35 @@ class Response:
     headers: httpx.Headers
     body: bytes
 
+    @property
+    def is_html(self) -> bool:
+        return "html" in self.headers.get("content-type", "text/html").partition(";")[0].lower()
+
+    @property
+    def text(self) -> str:
+        declared = self.headers.get("content-type", "text/html")
+        if not (kind := declared.partition(";")[0].strip().lower()).startswith("text/") and not self.is_html:
+            raise SourceError(f"it is `{kind}`, not a page of text")
+        return html_to_unicode(declared, self.body)[1]
+
+
+def check_status(response: Response) -> None:
+    if (status := response.status) >= 500 or status in (408, 429):
+        raise Unavailable(f"it answered HTTP {status}")
+    if not httpx.codes.is_success(status):
+        raise SourceError(f"it answered HTTP {status}")
+
+
+@dataclass
+class _Order:
+    """What is asked for, through all its redirects."""
+
+    headers: Mapping[str, str]
+    deadline: float
+    crawling: bool = False
+    paced: bool = False
+    max_bytes: int | None = None
+
 
 class Fetcher:
     """Threads may share one. Its errors give only the reason, for the caller to place.
@@ -45,28 +75,43 @@ class Fetcher:
         allowed_hosts: Those that may be private.
         seconds: For a page in all: its robots.txt, waits, redirects and retries included.
         gap: The least seconds between two requests to a host.
+        patience: The longest wait for a host's turn that does not count towards `seconds`.
     """
 
-    def __init__(self, allowed_hosts: Collection[str] = (), *, seconds: float = 20, gap: float = 0.5) -> None:
+    def __init__(
+        self, allowed_hosts: Collection[str] = (), *, seconds: float = 20, gap: float = 0.5, patience: float = 0
+    ) -> None:
         self.guard = GuardedTransport(allowed_hosts)
         self._client = httpx.Client(transport=self.guard, headers=_HEADERS, cookies=_NO_COOKIES)
-        self._seconds, self._gap = seconds, gap
+        self._seconds, self._gap, self._patience = seconds, gap, patience
         self._pace = Pace()
-        self._robots: dict[str, tuple[float, Protego]] = {}
-        self._robots_locks = defaultdict[str, threading.Lock](threading.Lock)
+        self._robots = OrderedDict[str, tuple[float, Protego]]()
+        self._robots_locks = [threading.Lock() for _ in range(_ROBOTS_KEPT)]
 
-    def get(self, url: str, headers: Mapping[str, str] | None = None, *, crawling: bool = True) -> Response:
-        """The last response, of any status. A request to a service that the user chose is not `crawling`."""
-        return self._follow(url, headers or {}, time.monotonic() + self._seconds, crawling=crawling)
+    def get(
+        self,
+        url: str,
+        headers: Mapping[str, str] | None = None,
+        *,
+        crawling: bool = True,
+        paced: bool = True,
+        max_bytes: int | None = None,
+    ) -> Response:
+        """The last response, of any status.
 
-    def _follow(self, address: str, headers: Mapping[str, str], deadline: float, *, crawling: bool) -> Response:
+        A request to a service that the user chose is not `crawling`, and one for a page's script is not `paced`.
+        """
+        deadline = time.monotonic() + self._seconds
+        return self._follow(url, _Order(headers or {}, deadline, crawling, crawling and paced, max_bytes))
+
+    def _follow(self, address: str, order: _Order) -> Response:
         try:
             url = httpx.URL(address)
             for _ in range(MAX_REDIRECTS + 1):  # By hand: each new address has its own robots.txt and pace.
                 if url.scheme not in ("http", "https") or not url.host:
                     raise SourceError(f"`{url}` is not a web address")
-                gap = max(self._gap, self._crawl_delay(url, deadline)) if crawling else 0
-                response = self._patiently(url, headers, gap, deadline)
+                delay = self._crawl_delay(url, order.deadline) if order.crawling else 0
+                response = self._patiently(url, order, max(self._gap, delay) if order.paced else 0)
                 if response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
                     return response
                 url = url.join(response.headers["location"])
@@ -77,36 +122,41 @@ class Fetcher:
     def _crawl_delay(self, url: httpx.URL, deadline: float) -> float:
         """The delay that robots.txt asks for. Raises if that forbids the page."""
         origin = str(url.copy_with(raw_path=b"/robots.txt", fragment=None))
-        with self._robots_locks[origin]:
+        with self._robots_locks[hash(origin) % _ROBOTS_KEPT]:
             expires, rules = self._robots.get(origin, (0, None))
             if rules is None or expires < time.monotonic():
-                found = self._follow(origin, {}, deadline, crawling=False)
+                found = self._follow(origin, _Order({}, deadline))
                 # RFC 9309: a missing file allows everything, and a server error nothing.
                 if found.status >= 500 or found.status in _BUSY:
                     raise Unavailable(f"its robots.txt answered HTTP {found.status}")
                 rules = Protego.parse(found.body[:_ROBOTS_BYTES].decode("utf-8-sig", "replace"))
                 self._robots[origin] = time.monotonic() + _ROBOTS_SECONDS, rules
+                if len(self._robots) > _ROBOTS_KEPT:
+                    self._robots.popitem(last=False)
         if not rules.can_fetch(str(url), _AGENT):
             raise SourceError("the site's robots.txt forbids it")
         return rules.crawl_delay(_AGENT) or 0
 
-    def _patiently(self, url: httpx.URL, headers: Mapping[str, str], gap: float, deadline: float) -> Response:
+    def _patiently(self, url: httpx.URL, order: _Order, gap: float) -> Response:
         for attempt in range(_TRIES):
-            self._pace.wait(url.host, gap, deadline)
-            if (response := self._once(url, headers, deadline)).status not in _BUSY:
+            asked_at = time.monotonic()
+            self._pace.wait(url.host, gap, order.deadline, self._patience)
+            order.deadline += time.monotonic() - asked_at if self._patience else 0
+            if (response := self._once(url, order)).status not in _BUSY:
                 break
             asked = retry_after(response.headers.get("retry-after"))
             self._pace.hold(url.host, self._gap * 2 ** (attempt + 1) if asked is None else asked)
         return response
 
-    def _once(self, url: httpx.URL, headers: Mapping[str, str], deadline: float) -> Response:
+    def _once(self, url: httpx.URL, order: _Order) -> Response:
+        headers, deadline = order.headers, order.deadline
         left = max(deadline - time.monotonic(), 0.001)
         try:
             with _hanging_up_after(left) as trace:
                 with self._client.stream(
                     "GET", url, headers=headers, timeout=left, extensions={"trace": trace}
                 ) as reply:
-                    body = _body(reply) if reply.is_success else b""
+                    body = _body(reply, order.max_bytes) if reply.is_success else b""
                 # A body that runs until the connection closes would look whole after we hung up.
                 if time.monotonic() < deadline:
                     return Response(str(url), reply.status_code, reply.headers, body)
@@ -116,14 +166,14 @@ class Fetcher:
         raise Unavailable(f"it took over {self._seconds:g} s to arrive")
 
 
-def _body(response: httpx.Response) -> bytes:
+def _body(response: httpx.Response, max_bytes: int | None) -> bytes:
     # Other encodings, and layers of gzip, could turn a single chunk into gigabytes.
     if (encoding := response.headers.get("content-encoding", "").lower()) not in ("", "identity", "gzip", "deflate"):
         raise SourceError(f"it is compressed as `{encoding}`, which was not asked for")
     body = bytearray()
     for chunk in response.iter_bytes():
         body += chunk
-        if len(body) > (limit := MAX_PDF_BYTES if body.startswith(b"%PDF") else MAX_BYTES):
+        if len(body) > (limit := max_bytes or (MAX_PDF_BYTES if body.startswith(b"%PDF") else MAX_BYTES)):
             raise SourceError(f"it is over {limit // 10**6} MB")
     return bytes(body)
 

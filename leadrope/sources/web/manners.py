@@ -20,15 +20,18 @@ class Pace:
         self._next = defaultdict[str, float](float)
         self._lock = threading.Lock()
 
-    def wait(self, host: str, gap: float, deadline: float) -> None:
-        """Return when it is the caller's turn; the one after it comes `gap` seconds later."""
+    def wait(self, host: str, gap: float, deadline: float, patience: float = 0) -> None:
+        """Return when it is the caller's turn; the one after it comes `gap` seconds later.
+
+        Raises if the turn is past both the deadline and `patience` seconds from now.
+        """
         while True:
             with self._lock:
                 now = time.monotonic()
                 if (turn := self._next[host]) <= now:
                     self._next[host] = now + gap
                     return
-            if turn > deadline:
+            if turn > max(deadline, now + patience):
                 raise Unavailable(f"{host} asks for a wait of {turn - now:.0f} s")
             time.sleep(turn - now)
 

@@ -6,13 +6,12 @@ from dataclasses import replace
 from urllib.parse import urldefrag
 
 import httpx
-from w3lib.encoding import html_to_unicode
 
 from leadrope.errors import SourceError
 from leadrope.sources.html import article_first
 from leadrope.sources.readers import Parts, read_pdf
 from leadrope.sources.web.cache import MAX_AGE, Cache, Page
-from leadrope.sources.web.fetch import Fetcher, Response
+from leadrope.sources.web.fetch import Fetcher, Response, check_status
 from leadrope.sources.web.manners import Unavailable
 
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
@@ -54,13 +53,11 @@ class Pages:
         }
         if saved and status == httpx.codes.NOT_MODIFIED:
             parts, validators = saved.parts, saved.validators | validators
-        elif httpx.codes.is_success(status):
-            parts = _parts(response)
-        elif httpx.codes.is_server_error(status) or status == httpx.codes.TOO_MANY_REQUESTS:
-            raise Unavailable(f"it answered HTTP {status}")
         else:
-            self._cache.forget_page(url)
-            raise SourceError(f"it answered HTTP {status}")
+            if httpx.codes.is_client_error(status) and status not in (408, 429):
+                self._cache.forget_page(url)
+            check_status(response)
+            parts = _parts(response)
 
         now, control = time.time(), headers.get("cache-control", "").lower()
         private = self._is_private(url, response.url)
@@ -80,11 +77,6 @@ def _lifetime(control: str) -> int:
 def _parts(response: Response) -> Parts:
     if response.body.startswith(b"%PDF"):
         return read_pdf(response.body)
-    declared = response.headers.get("content-type", "text/html")
-    kind = declared.partition(";")[0].strip().lower()
-    if not kind.startswith("text/") and kind != "application/xhtml+xml":
-        raise SourceError(f"it is `{kind}`, not a page of text")
-    text = html_to_unicode(declared, response.body)[1]
-    if not (text := article_first(text) if "html" in kind else text).strip():
+    if not (text := article_first(response.text) if response.is_html else response.text).strip():
         raise SourceError("it has no text, and may need JavaScript")
     return {"": text}

@@ -1,0 +1,121 @@
+"""`leadrope collect`."""
+
+import signal
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from leadrope import collect as collecting
+from leadrope.cli.display import printable, progress
+from leadrope.cli.user_files import load_schema, load_tools
+from leadrope.collect.sources import SourceLike
+from leadrope.errors import UsageError
+from leadrope.tool import ToolLike
+from leadrope.tools import Documents, Web
+
+_PAGES, _TASK, _MODEL = "Finding and fetching pages", "With --task", "Model"
+_NO_ROWS, _INTERRUPTED = 3, 130
+
+
+def collect(
+    output: Annotated[Path, Option("--output", "-o", help="A .jsonl, .csv, .sqlite or .parquet file.")],
+    sources: Annotated[list[str] | None, Argument(help="URLs, files, folders, lists of those, or sitemaps.")] = None,
+    fields: Annotated[str | None, Option(help="Such as 'title, price:float, published:date'.")] = None,
+    schema: Annotated[str | None, Option(help="In place of --fields: a JSON Schema file, or file.py:Class.")] = None,
+    many: Annotated[bool, Option("--many", help="Pages are listings: give a row for each item.")] = False,
+    report: Annotated[Path | None, Option(help="Also write an HTML page of the values and their evidence.")] = None,
+    limit: Annotated[int | None, Option(min=0, help="Stop after this many sources; run again to go on.")] = None,
+    refresh: Annotated[bool, Option("--refresh", help="Collect again what has been collected.")] = False,
+    column: Annotated[str | None, Option(help="A list's column of addresses.", rich_help_panel=_PAGES)] = None,
+    search: Annotated[list[str] | None, Option(help="Collect what a query finds.", rich_help_panel=_PAGES)] = None,
+    sitemap: Annotated[list[str] | None, Option(help="One not ending in .xml.", rich_help_panel=_PAGES)] = None,
+    follow: Annotated[int, Option(min=0, help="Follow a site's links this deep.", rich_help_panel=_PAGES)] = 0,
+    next_pages: Annotated[int, Option(min=0, help="Follow this many 'next' links.", rich_help_panel=_PAGES)] = 0,
+    match: Annotated[str, Option(help="A regex: only such addresses give rows.", rich_help_panel=_PAGES)] = "",
+    render: Annotated[bool, Option("--render", help="Run scripts in Chromium.", rich_help_panel=_PAGES)] = False,
+    delay: Annotated[float, Option(min=0, help="Seconds between requests to a host.", rich_help_panel=_PAGES)] = 0.5,
+    allow_host: Annotated[list[str] | None, Option(help="A private host to allow.", rich_help_panel=_PAGES)] = None,
+    searxng: Annotated[str | None, Option(help="A SearXNG server to search with.", rich_help_panel=_PAGES)] = None,
+    engine: Annotated[str, Option(help="Another of ddgs's engines.", rich_help_panel=_PAGES)] = "duckduckgo",
+    task: Annotated[str | None, Option(help="Run the agent for each row: 'Who founded {company}?'.")] = None,
+    docs: Annotated[list[Path] | None, Option(help="A folder or file to search.", rich_help_panel=_TASK)] = None,
+    web: Annotated[bool, Option("--web", help="Let the agent search the web.", rich_help_panel=_TASK)] = False,
+    tools: Annotated[list[Path] | None, Option(help="A Python file of tools.", rich_help_panel=_TASK)] = None,
+    model: Annotated[
+        str | None,
+        Option("--model", "-m", help="A name, a GGUF path or a Hub reference.", rich_help_panel=_MODEL),
+    ] = None,
+    parallel: Annotated[int, Option(min=1, help="Pages decoded together.", rich_help_panel=_MODEL)] = 4,
+    n_ctx: Annotated[int | None, Option(help="The window, in tokens.", rich_help_panel=_MODEL)] = None,
+    n_gpu_layers: Annotated[int | None, Option(help="By default, all that fit.", rich_help_panel=_MODEL)] = None,
+    threads: Annotated[int | None, Option(help="By default, the physical cores.", rich_help_panel=_MODEL)] = None,
+) -> None:
+    """Turn pages into rows, each value with its evidence. The same command resumes a job that was stopped."""
+    if (fields is not None and schema) or (fields is None and not (schema or task)):
+        raise UsageError("Say what to collect with either `--fields` or `--schema`.")
+    if (docs or web or tools) and not task:
+        raise UsageError("`--docs`, `--web` and `--tools` need `--task`.")
+    given: list[SourceLike] = [
+        *(sources or ()),
+        *map(collecting.Search, search or ()),
+        *map(collecting.Sitemap, sitemap or ()),
+    ]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that it, too, leaves the output whole.
+    with redirect_stdout(sys.stderr):  # What a user's tool prints is no part of the result.
+        toolkits: list[ToolLike] = [tool for path in tools or () for tool in load_tools(path)]
+        toolkits += [Documents(*docs)] if docs else []
+        toolkits += [Web(engine=searxng or engine, allow_hosts=allow_host or ())] if web else []
+        try:
+            done = collecting.collect(
+                given,
+                load_schema(schema) if schema else fields,
+                output=output,
+                model=model,
+                many=many,
+                task=task,
+                tools=toolkits,
+                column=column,
+                follow=follow,
+                next_pages=next_pages,
+                match=match,
+                render=render,
+                allow_hosts=allow_host or (),
+                engine=searxng or engine,
+                delay=delay,
+                parallel=parallel,
+                limit=limit,
+                refresh=refresh,
+                report=report,
+                loading={"n_ctx": n_ctx, "n_gpu_layers": n_gpu_layers, "n_threads": threads},
+            )
+        except KeyboardInterrupt:
+            progress.print("Stopped. What was collected is kept: run the same command to go on.", style="yellow")
+            raise typer.Exit(_INTERRUPTED) from None
+    _summarise(done, output, report)
+    if done.rows == done.errors and not done.left:
+        raise typer.Exit(_NO_ROWS)
+
+
+def _summarise(done: collecting.Collection, output: Path, report: Path | None) -> None:
+    rows, errors = _counted(done.rows, "row"), _counted(done.errors, "error")
+    lines = [f"{output}: {rows}, {done.doubtful:,} with a value to check, {errors}."]
+    if done.errors:
+        first = next(row for row in done if row.error)
+        lines.append(f"The first error: {first.source}: {first.error}")
+    if not done.visited and not done.left:
+        lines.append("Every source had been collected. To collect them again, pass --refresh.")
+    if done.to_retry or done.left:
+        lines.append(
+            f"The same command will try {_counted(done.to_retry + done.left, 'source')} that failed or were left."
+        )
+    if done.doubtful and not report:
+        lines.append("To see each value beside its evidence, add --report report.html.")
+    progress.print(printable("\n".join(lines)))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

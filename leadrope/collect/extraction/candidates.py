@@ -1,0 +1,138 @@
+"""The values on a page that a field could have, best first."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from leadrope.collect.extraction.looks import Looks
+from leadrope.collect.extraction.matching import Matcher
+from leadrope.collect.pages.facts import ASIDE, Fact, Label, words_of
+from leadrope.collect.pages.page import Page
+from leadrope.collect.schema import Field
+from leadrope.collect.values.dates import dates_in
+from leadrope.collect.values.locales import Habits, Reading
+from leadrope.collect.values.numbers import numbers_in
+
+FAINT = 0.4
+
+_MAX_SCANNED = 600
+_VOTE, _MAX_VOTES = 0.03, 5
+_HALF_WAY, _FAR_COST = 800, 0.25
+_UNSEEN = 0.82
+_NAMED, _HINTED, _TRACE = 0.86, 0.7, 0.3
+_UNLIKE, _CODE_BONUS = 0.6, 0.24
+_ONE_OF_MANY = 0.8
+
+
+@dataclass(frozen=True)
+class Candidate:
+    fact: Fact
+    reading: Reading
+    label: Label
+    match: float
+    """How well the label names the field."""
+    score: float
+
+    @property
+    def quote(self) -> str:
+        return self.fact.text[self.reading.start : self.reading.end]
+
+    @property
+    def key(self) -> object:
+        """Equal for two spellings of one value."""
+        value = self.reading.value
+        return re.sub(r"\W+", "", value.casefold()) if isinstance(value, str) else value
+
+
+def candidates_in(
+    facts: Iterable[Fact], field: Field, matcher: Matcher, page: Page, looks: Looks | None = None
+) -> Iterator[Candidate]:
+    """With `looks`, a text whose label is no exact match must look the part."""
+    for fact in facts:
+        if fact.is_url != matcher.wants_url:
+            continue
+        match, label = matcher.best_label(fact)
+        if fact.is_aside and not ASIDE.search(field.words):
+            match *= _UNLIKE
+        if looks and field.kind == "text" and not fact.is_url and _TRACE <= match < _NAMED:
+            match = _by_looks(match, fact, label, page, looks)
+        if looks and field.options and fact.is_for_machines and _names_an_option(fact.text, field):
+            match = max(match, _NAMED)
+        if match >= FAINT and (field.kind == "choice" or fact.text.casefold() not in (field.words, label.words)):
+            yield from read(fact, field, page, label, match)
+
+
+def _by_looks(match: float, fact: Fact, label: Label, page: Page, looks: Looks) -> float:
+    if not looks.could_be(fact.text, strictly=match < _HINTED):
+        return match * _UNLIKE
+    if looks.is_such_a_code(fact.text):  # A page's own code is printed under a caption, or is part of its address.
+        signs = (label.is_declared and not fact.is_for_machines) + (fact.text in page.addresses)
+        return min(match + _CODE_BONUS * signs, _NAMED)
+    return match
+
+
+def _names_an_option(text: str, field: Field) -> bool:
+    """`InStock` says what it is under any label, which `new` and `true` do not."""
+    said = words_of(text[:40])
+    return " " in said and any(said == words_of(option) for option in field.options if isinstance(option, str))
+
+
+def read(fact: Fact, field: Field, page: Page, label: Label, match: float) -> Iterator[Candidate]:
+    """Each value of the field's type that the fact holds."""
+    readings = _readings(fact, field, page)
+    for reading in readings:
+        rest = len(fact.text) - (reading.end - reading.start)
+        purity = 1 if fact.is_for_machines and rest < 30 else 0.85 if rest > 30 or len(readings) > 1 else 1
+        if field.kind == "text" and fact.is_for_machines and not fact.is_url and not page.shows(fact.text):
+            purity *= _UNSEEN
+        if field.kind in ("choice", "text") or field.allows(reading.value):
+            yield Candidate(fact, reading, label, match, match * fact.weight * purity)
+
+
+def ranked(found: Sequence[Candidate], centre: int | None) -> list[Candidate]:
+    """One for each value. It gains by being said in several places, and by standing near the `centre` of the text."""
+    in_slot = defaultdict[tuple[str, str], set[object]](set)
+    for candidate in found:
+        in_slot[candidate.fact.slot, candidate.label.words].add(candidate.key)
+    by_value = defaultdict[object, list[Candidate]](list)
+    for candidate in found:
+        score, fact = candidate.score, candidate.fact
+        if len(in_slot[fact.slot, candidate.label.words]) > 2:  # Related products, comments or the like.
+            score *= _ONE_OF_MANY
+        if centre is not None and fact.start >= 0:
+            distance = abs(fact.start - centre)
+            score *= 1 - _FAR_COST * (
+                0.6 if candidate.label.is_declared and candidate.label.weight > 0.85 else 1.2
+            ) * distance / (distance + _HALF_WAY)
+        by_value[candidate.key].append(replace(candidate, score=score))
+    return sorted(map(_voted, by_value.values()), key=lambda candidate: -candidate.score)
+
+
+def _voted(alike: list[Candidate]) -> Candidate:
+    best = max(alike, key=lambda candidate: candidate.score)
+    places = {(c.fact.origin, c.label.words) for c in alike if c.score > 0.55}
+    votes = min(max(len(places) - 1, 0), _MAX_VOTES)
+    sure = any(candidate.reading.sure for candidate in alike)
+    return replace(best, score=best.score + _VOTE * votes, reading=best.reading._replace(sure=sure))
+
+
+def _readings(fact: Fact, field: Field, page: Page) -> list[Reading]:
+    if field.kind in ("text", "url", "choice"):
+        return [Reading(page.absolute(fact.text) if fact.is_url else fact.text, 0, len(fact.text))]
+    text = fact.text if len(fact.text) <= _MAX_SCANNED else ""
+    if not any(map(str.isdigit, text)):
+        return []
+    dates = dates_in(text, page.habits, with_time=field.kind != "date")
+    if field.kind in ("date", "datetime"):
+        return dates
+    if field.kind == "integer" and len(dates) == 1:  # What is asked for is then its year.
+        year = re.search(r"\d{4}", text[dates[0].start : dates[0].end])
+        return [Reading(int(year[0]), dates[0].start + year.start(), dates[0].start + year.end())] if year else []
+    is_plain = fact.is_for_machines and re.fullmatch(r"-?[\d.]+", text)
+    return [
+        number
+        for number in numbers_in(text, Habits(decimal_mark=".") if is_plain else page.habits)
+        if (field.kind == "number" or isinstance(number.value, int))
+        and not any(date.start <= number.start < date.end for date in dates)
+    ]

@@ -1,0 +1,182 @@
+"""Many records from one page. The model settles which column is which once, so 200 items cost no more than 20."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
+
+from leadrope.collect.extraction.candidates import Candidate, read
+from leadrope.collect.extraction.finding import POSSIBLE, Finder, Finding, close_to_best
+from leadrope.collect.pages.facts import Fact, Label
+from leadrope.collect.pages.page import Page
+from leadrope.collect.values.numbers import is_amount
+
+Item = Sequence[Fact]
+
+_LEAD = tuple(Label(name, 0.8, True) for name in ("name", "title"))
+_BY_LOOKS, _AKIN, _SAMPLES = 0.58, 0.35, 5
+_CHOSEN = 0.05
+
+
+def listed(page: Page, finders: Sequence[Finder]) -> list[list[Finding | list[Finding]]]:
+    """Each item's findings, in the order of the finders. Empty if the page is about one thing."""
+    scores = [_Scores(finder, page) for finder in finders]
+    best, items = _merit([page.facts], scores), list[Item]()
+    for group in (list(map(_led, group)) for group in page.lists()):
+        if (merit := _merit(group, scores)) > best:
+            best, items = merit, group
+    if not items:
+        return []
+    columns = [_Column(finder, page, items) for finder in finders]
+    for column in columns:
+        column.leave_to([other for other in columns if other is not column])
+    found = [column.findings() for column in columns]
+    return [list(record) for n, record in enumerate(zip(*found, strict=True)) if _is_an_item(n, record, columns)]
+
+
+class _Scores:
+    def __init__(self, finder: Finder, page: Page) -> None:
+        self._finder, self._page = finder, page
+        self._known: dict[Fact, float] = {}
+        finder.matcher.prepare(page.facts)
+
+    def best(self, item: Item) -> float:
+        for fact in item:
+            if fact not in self._known:
+                found = self._finder.candidates([fact], self._page)
+                self._known[fact] = max((candidate.score for candidate in found), default=0)
+        best = max((self._known[fact] for fact in item), default=0)
+        if best < POSSIBLE and (line := _only_line(item)):
+            return POSSIBLE * any(read(line, self._finder.field, self._page, Label(""), 1))
+        return best if best >= POSSIBLE else 0
+
+
+def _merit(items: Sequence[Item], scores: Sequence[_Scores]) -> float:
+    """A menu has many items and few of the fields. A row of a grid has the fields, and fewer items."""
+    coverage = fmean(sum(field.best(item) ** 0.25 for field in scores) for item in items)
+    return float(coverage**4 * len(items) ** 0.5)
+
+
+class _Column:
+    """A field's candidates in every item, and how well each place in the template suits it."""
+
+    def __init__(self, finder: Finder, page: Page, items: Sequence[Item]) -> None:
+        self._finder, self._page, self._items = finder, page, items
+        self._found = [finder.candidates(item, page) for item in items]
+        if finder.field.kind == "text" and not any(c.score >= POSSIBLE for found in self._found for c in found):
+            self._found = self._by_looks()
+        scores = defaultdict[str, dict[int, float]](dict)
+        for number, found in enumerate(self._found):
+            for candidate in sorted(found, key=lambda candidate: candidate.score):
+                scores[candidate.fact.slot][number] = candidate.score
+        self.slots = {slot: fmean(by_item.values()) for slot, by_item in scores.items()}
+        self._shares = {slot: len(by_item) / len(items) for slot, by_item in scores.items()}
+        self._meanings: dict[str, Finding] = {}
+
+    def leave_to(self, others: Sequence["_Column"]) -> None:
+        """Give up each place that is clearly another field's."""
+        for slot, score in self.slots.items():
+            rivals = (other for other in others if other._finder.field.kind == self._finder.field.kind)
+            if any(other.slots.get(slot, 0) > score + 0.05 and slot == other.usual_slot for other in rivals):
+                self._found = [[c for c in found if c.fact.slot != slot] for found in self._found]
+
+    @property
+    def usual_slot(self) -> str | None:
+        return max(self.slots, key=lambda slot: self.slots[slot] * self._shares[slot] ** 0.25, default=None)
+
+    def findings(self) -> list[Finding | list[Finding]]:
+        if self._finder.field.is_list:
+            return [self._finder.find_all(item, self._page) for item in self._items]
+        self._settle()
+        return [self._finding(item, self._ranked(found)) for item, found in zip(self._items, self._found, strict=True)]
+
+    def _settle(self) -> None:
+        closes = (close_to_best(self._ranked(found)) for found in self._found if not self._finder.field.options)
+        tie = next((close for close in closes if len(close) > 1), None)
+        if tie and (chosen := self._finder.decide(tie, is_whole=True).candidate):
+            self.slots[chosen.fact.slot] += _CHOSEN
+
+    def _ranked(self, found: Sequence[Candidate]) -> list[Candidate]:
+        scored = (replace(c, score=(c.score + self.slots[c.fact.slot]) / 2) for c in found)
+        best_first = sorted((c for c in scored if c.score >= POSSIBLE), key=lambda candidate: -candidate.score)
+        return _distinct(best_first)
+
+    def _finding(self, item: Item, found: Sequence[Candidate]) -> Finding:
+        finder, line = self._finder, _only_line(item)
+        if finder.field.options:
+            return self._meaning(item, found)
+        if line and not found:
+            return finder.from_prose([line], self._page)
+        if not found:
+            return Finding(None, 0.9)
+        is_sentence = finder.field.kind == "text" and line and found[0].quote == line.text and _has_amount(line.text)
+        return finder.decide(found[:1], is_whole=False) if is_sentence else Finding.of(found[0])
+
+    def _meaning(self, item: Item, found: Sequence[Candidate]) -> Finding:
+        if not found:
+            return self._finder.from_signs(item, self._page)
+        if found[0].quote not in self._meanings:
+            self._meanings[found[0].quote] = self._finder.interpret(found[:1])
+        return replace(self._meanings[found[0].quote], candidate=found[0])
+
+    def _by_looks(self) -> list[list[Candidate]]:
+        """With no label to go by, the place whose texts are like the field's examples."""
+        looks, texts = self._finder.looks, defaultdict[str, list[str]](list)
+        for fact in (fact for item in self._items[:_SAMPLES] for fact in item if fact.origin == "text"):
+            texts[fact.slot].append(fact.text)
+        suits = {
+            slot: fmean(
+                looks.is_such_a_code(text) and not text.isdigit() if looks.is_code else looks.resemblance(text)
+                for text in some
+            )
+            for slot, some in texts.items()
+            if len(set(some)) > 1 and all(looks.could_be(text, strictly=True) for text in some)
+        }
+        slot = max((slot for slot in suits if suits[slot] > _AKIN), key=suits.__getitem__, default=None)
+        return [
+            [
+                c
+                for fact in item
+                if fact.slot == slot
+                for c in read(fact, self._finder.field, self._page, Label(""), _BY_LOOKS)
+            ]
+            for item in self._items
+        ]
+
+
+def _distinct(found: Sequence[Candidate]) -> list[Candidate]:
+    firsts: dict[object, Candidate] = {}
+    for candidate in found:
+        firsts.setdefault(candidate.key, candidate)
+    return list(firsts.values())
+
+
+def _led(item: Item) -> Item:
+    """An item's first words are its name, unless something says otherwise."""
+    texts = (fact for fact in item if fact.origin == "text" and sum(map(str.isalpha, fact.text[:200])) > 1)
+    lead = min((fact for fact in texts if not is_amount(fact.text)), key=lambda f: (f.start, len(f.text)), default=None)
+    return [replace(fact, labels=fact.labels + _LEAD) if fact is lead else fact for fact in item]
+
+
+def _only_line(item: Item) -> Fact | None:
+    """The item's text, if no markup or separator divides it."""
+    texts = [fact for fact in item if fact.origin == "text"]
+    return texts[0] if len(texts) == 1 and texts[0].text.count(" ") > 1 else None
+
+
+def _has_amount(text: str) -> bool:
+    parts = text.split()
+    return any(is_amount(" ".join(parts[n : n + 2])) for n in range(len(parts)))
+
+
+def _is_an_item(number: int, record: Sequence[Finding | list[Finding]], columns: Sequence[_Column]) -> bool:
+    """An advert or a `Load more` among the items has at most one value, and that in a place of its own."""
+    filled = [
+        (one, column)
+        for one, column in zip(record, columns, strict=True)
+        if (one if isinstance(one, list) else one.value is not None)
+    ]
+    return len(filled) > 1 or any(
+        isinstance(one, list) or (one.candidate and one.candidate.fact.slot == column.usual_slot)
+        for one, column in filled
+    )

@@ -1,0 +1,99 @@
+"""How well a label on a page names a field, from 0 to 1."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from leadrope import words
+from leadrope.collect.pages.facts import Fact, Label
+from leadrope.collect.schema import Field
+from leadrope.models.embedder import Embedder
+
+_LINKS = ("url", "link", "image", "website")
+
+
+class Matcher:
+    """By the field's own name and description, and by any `other_names`, which are best first."""
+
+    def __init__(self, field: Field, embedder: Embedder, other_names: Sequence[str] = ()) -> None:
+        self._field = field
+        self._embedder = embedder
+        self._is_known = embedder.knows(field.words)
+        self.names = {field.words: 1.0} | {name: self._trust(name, rank) for rank, name in enumerate(other_names)}
+        # Whatever holds a date is one, whether or not its label says so.
+        self._implied = {"date", "time"} if field.kind in ("date", "datetime") else set()
+        synonyms = (name for name in self.names if name == field.words or " " not in name)
+        self._own_terms = {term for name in synonyms for term in _terms(name)} | self._implied
+        self.score = lru_cache(maxsize=2**13)(self._score)
+        is_link = max(self.score(name, True) for name in _LINKS) >= 0.8
+        self.wants_url = field.kind == "url" or (field.kind == "text" and is_link)
+
+    def prepare(self, facts: Iterable[Fact]) -> None:
+        """Embed the labels together, which is several times faster than one by one."""
+        declared = dict.fromkeys(label.words for fact in facts for label in fact.labels if label.is_declared)
+        self._embedder.likeness([self._field.words], list(declared))
+
+    def best_label(self, fact: Fact) -> tuple[float, Label]:
+        scored = ((label.weight * self.score(label.words, label.is_declared), label) for label in fact.labels)
+        return max(scored, default=(0.0, Label("")))
+
+    def _trust(self, name: str, rank: int) -> float:
+        """Another name counts for more if the embedder agrees with it."""
+        can_tell = self._is_known and self._embedder.knows(name)
+        return 0.78 + 0.07 * (rank < 4) + 0.12 * (self._cosine(self._field.words, name) if can_tell else 0.6)
+
+    def _score(self, label: str, is_declared: bool) -> float:
+        if not label:
+            return 0
+        score = max(weight * self._alike(name, label, is_declared) for name, weight in self.names.items())
+        if is_declared and self._field.description:
+            score = max(score, 0.9 * self._cosine(self._field.description, label))
+        return score
+
+    def _alike(self, name: str, label: str, is_declared: bool) -> float:
+        if name.replace(" ", "") == label.replace(" ", ""):
+            return 1
+        ours, theirs = _terms(name), _terms(_respelt(label, name))
+        if not (shared := ours.keys() & theirs.keys()):
+            return 0.95 * self._cosine(name, label) if is_declared else 0
+        lacking = [word for term, word in ours.items() if term not in shared | self._implied]
+        extra = [word for term, word in theirs.items() if term not in shared | self._own_terms]
+        if lacking and extra:  # `expiry date` is not `date published`, and `publication date` is.
+            return 0.2 + 0.7 * self._cosine(" ".join(lacking), " ".join(extra)) if is_declared else 0
+        if lacking:  # `price` says most of `current price`, and `name` little of `ceo name`.
+            return 0.95 * self._cosine(name, label) ** (1 + (shared <= self._implied))
+        if not extra:
+            return 1 if len(theirs) == len(ours) else 0.96
+        # The last word says what a thing is: a `sale price` is a price, and a `price currency` is not.
+        score = 0.88 if self._implied or list(theirs)[-1] in shared | self._own_terms else 0.76
+        is_loose = name != self._field.words and self._is_loose(name, label, is_declared)
+        return (score - 0.03 * (len(extra) - 1)) * (0.72 if is_loose else 1)
+
+    def _is_loose(self, name: str, label: str, is_declared: bool) -> bool:
+        """Whether the label has another sense of the other name, as `rating value` has of `value` for a price."""
+        if " " in name or not self._is_known or (self.names[name] >= 0.85 and not is_declared):
+            return False
+        return self._cosine(self._field.words, label if is_declared else name) < 0.4
+
+    def _cosine(self, one: str, other: str) -> float:
+        return max(float(self._embedder.likeness([one], [other])[0, 0]), 0)
+
+
+def _respelt(label: str, name: str) -> str:
+    """With a name's words set apart and in full, where code has run them together or cut them: `authorbox`, `id`."""
+    for word in name.split():
+        if len(word) > 4:
+            label = re.sub(
+                rf"\b{re.escape(word)}(?=(?:id|[a-z]{{3,}})\b)(?!ing|ity|ion|ment|ness|less)", word + " ", label
+            )
+    shortened = {"id": "identifier", "no": "number", "nr": "number"}
+    return " ".join(shortened[word] if shortened.get(word, "?") in name else word for word in label.split())
+
+
+@lru_cache(maxsize=2**13)
+def _terms(text: str) -> dict[str, str]:
+    """Each stem, with the word that it is from. Words such as `of` count only where there is no other."""
+    for reduce in (words.keywords, words.terms):
+        if found := {term: word for word in text.split() for term in reduce(word)}:
+            return found
+    return {text: text}

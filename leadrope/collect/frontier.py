@@ -1,0 +1,62 @@
+"""The sources that a job has yet to visit, each once. It is a temporary file, so memory stays flat."""
+
+import json
+import sqlite3
+
+from leadrope.collect.pages.links import site_of
+from leadrope.collect.sources import Source
+from leadrope.errors import UsageError
+
+MAX_SOURCES = 1_000_000
+
+_SCHEMA = """
+CREATE TABLE sources (position INTEGER PRIMARY KEY, key TEXT UNIQUE, source TEXT, depth INT, turn INT, taken INT);
+CREATE INDEX waiting ON sources (depth, turn, position) WHERE NOT taken;
+CREATE TABLE inputs (key TEXT, columns TEXT, UNIQUE (key, columns));
+CREATE TABLE sites (site TEXT PRIMARY KEY, turns INT)
+"""
+
+
+class Frontier:
+    """Nearest first, so a page is met at its least depth. Sites take turns, so a slow one holds up no other."""
+
+    def __init__(self) -> None:
+        self._sql = sqlite3.connect("")
+        self._sql.executescript(_SCHEMA)
+        self.size = self.waiting = 0
+
+    def add(self, source: Source) -> None:
+        key, text = source.key, json.dumps(vars(source) | {"inputs": []})
+        self._sql.executemany(
+            "INSERT OR IGNORE INTO inputs VALUES (?, ?)", ((key, json.dumps(one)) for one in source.inputs)
+        )
+        if self._sql.execute("SELECT 1 FROM sources WHERE key = ?", (key,)).fetchone():
+            nearer = "UPDATE sources SET source = ?1, depth = ?2 WHERE key = ?3 AND depth > ?2"
+            self._sql.execute(nearer, (text, source.depth, key))
+            return
+        if self.size == MAX_SOURCES:
+            raise UsageError(f"The job has over {MAX_SOURCES:,} sources. Split it, or narrow it with `--match`.")
+        self._sql.execute(
+            "INSERT INTO sources VALUES (NULL, ?, ?, ?, ?, 0)", (key, text, source.depth, self._turn(source))
+        )
+        self.size, self.waiting = self.size + 1, self.waiting + 1
+
+    def take(self, max_depth: float) -> tuple[int, Source] | None:
+        """The next source and its position, unless it is deeper than this."""
+        query = (
+            "SELECT position, source, depth, key FROM sources WHERE NOT taken ORDER BY depth, turn, position LIMIT 1"
+        )
+        if (found := self._sql.execute(query).fetchone()) is None or found[2] > max_depth:
+            return None
+        self._sql.execute("UPDATE sources SET taken = 1 WHERE position = ?", found[:1])
+        self.waiting -= 1
+        inputs = self._sql.execute("SELECT columns FROM inputs WHERE key = ? ORDER BY rowid", found[3:])
+        return found[0], Source(**json.loads(found[1]) | {"inputs": [json.loads(text) for (text,) in inputs]})
+
+    def close(self) -> None:
+        self._sql.close()
+
+    def _turn(self, source: Source) -> int:
+        site = ascii(site_of(source.name)) if source.kind == "page" else ""
+        count = "INSERT INTO sites VALUES (?, 1) ON CONFLICT DO UPDATE SET turns = turns + 1 RETURNING turns"
+        return int(self._sql.execute(count, (site,)).fetchone()[0])

@@ -1,0 +1,212 @@
+"""`collect`: puts a job's parts together."""
+
+import math
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from leadrope.collect.crawl import Crawl
+from leadrope.collect.extraction.asking import Asker
+from leadrope.collect.extraction.records import Extractor
+from leadrope.collect.files import alone_on
+from leadrope.collect.frontier import Frontier
+from leadrope.collect.journal import Journal, journal_of
+from leadrope.collect.outputs.output import output_at
+from leadrope.collect.outputs.report import check_report, write_report
+from leadrope.collect.resuming import ModelLike, open_job
+from leadrope.collect.rows import Row
+from leadrope.collect.schema import form_of
+from leadrope.collect.sources import Search, Sitemap, Source, SourceLike, named_sources, tasks
+from leadrope.collect.tasks import ANSWER, Researcher
+from leadrope.collect.visiting import Visitor
+from leadrope.collect.working import Visiting, Work
+from leadrope.engine.backend import Deadline
+from leadrope.engine.model import Model
+from leadrope.engine.settings import check_range
+from leadrope.errors import JobError, UsageError
+from leadrope.loading import load
+from leadrope.models import embedder
+from leadrope.sources.web.browser import Browser
+from leadrope.sources.web.fetch import Fetcher
+from leadrope.tool import ToolLike, gather
+
+_FETCHING_AHEAD = 8
+_PATIENCE = 300
+
+
+@dataclass(frozen=True)
+class Collection:
+    """What a job has collected, in this call and earlier ones. Iterating reads its rows from disk."""
+
+    path: Path
+    rows: int
+    errors: int
+    """How many of the rows are errors."""
+    doubtful: int
+    """How many have a doubtful or cut value."""
+    to_retry: int
+    """The sources that the next call will try again."""
+    visited: int
+    """The sources that this call visited."""
+    left: int
+    """Those that it left because of `limit`."""
+
+    def __iter__(self) -> Iterator[Row]:
+        with closing(Journal(journal_of(self.path))) as journal:
+            yield from _rows(journal)
+
+
+def collect(
+    sources: SourceLike | Iterable[SourceLike],
+    schema: Any = None,
+    *,
+    output: str | os.PathLike[str],
+    model: ModelLike = None,
+    many: bool = False,
+    task: str | None = None,
+    tools: Iterable[ToolLike] = (),
+    column: str | None = None,
+    follow: int = 0,
+    next_pages: int = 0,
+    match: str = "",
+    render: bool = False,
+    allow_hosts: Iterable[str] = (),
+    engine: str = "duckduckgo",
+    delay: float = 0.5,
+    parallel: int = 4,
+    limit: int | None = None,
+    refresh: bool = False,
+    report: str | os.PathLike[str] | None = None,
+    progress: bool = True,
+    loading: Mapping[str, Any] | None = None,
+) -> Collection:
+    """Turn sources into rows, each value with its evidence. The same call resumes a job that was stopped.
+
+    Args:
+        sources: URLs, files, folders, lists of those, sitemaps and `Search`es. For a task, tables of inputs.
+        schema: Names such as `"title, price:float"`, a JSON Schema or a class. A list of one means `many`.
+        output: A `.jsonl`, `.csv`, `.sqlite` or `.parquet` file. The job's record is kept beside it.
+        model: A loaded one, or what `leadrope.load` takes. A job that is resumed has its own.
+        many: Whether each page is a listing, with a row for each item.
+        task: Run the agent with its `tools` for each input row, as in `"Who founded {company}?"`.
+        column: The column of a list that holds the addresses, if several could.
+        follow: How many links deep to go within each site.
+        next_pages: How many "next" links to follow from each source.
+        match: A regular expression. Only pages whose address has it give rows; others are read for their links.
+        render: Run each page's scripts in Chromium first.
+        allow_hosts: Private hosts that may be fetched, besides those among the sources.
+        engine: For a `Search`: one of ddgs's engines, or the URL of a SearXNG server.
+        delay: The least seconds between two requests to a host.
+        parallel: How many pages are decoded together.
+        limit: Visit at most this many sources in this call.
+        refresh: Collect again what has been collected.
+        report: An HTML file to write, with each value beside its evidence.
+        loading: More arguments for `leadrope.load`.
+    """
+    check_range("delay", delay, 0, _PATIENCE)
+    check_range("parallel", parallel or 0, 1, 128, whole=True)
+    check_range("limit", limit, 0, whole=True)
+    crawl, toolbox = Crawl(follow, next_pages, match), gather(tools)
+    if task is None and (schema is None or toolbox):
+        raise UsageError("Tools are for a task." if toolbox else "Say what to collect: give a schema or fields.")
+    if task is not None and (many or render or crawl != Crawl()):
+        raise UsageError(
+            "A task reads no pages itself: `many`, `render`, `follow`, `next_pages` and `match` do not apply."
+        )
+    form = form_of(ANSWER if schema is None else schema, many=many)
+    target, report = output_at(Path(output).resolve(), form), Path(report).resolve() if report else None
+    given = [sources] if isinstance(sources, str | os.PathLike | Search | Sitemap) else sources
+    own_files = {target.path, journal_of(target.path), report or target.path}
+    fetcher = Fetcher(
+        [allow_hosts] if isinstance(allow_hosts, str) else list(allow_hosts), gap=delay, patience=_PATIENCE
+    )
+    cancelled = Deadline()
+
+    with _explained(target.path), alone_on(target.path), ExitStack() as stack:
+        if report == target.path:
+            raise UsageError("The report and the output need a file each.")
+        if report:
+            check_report(report)
+        frontier = stack.enter_context(closing(Frontier()))
+        _fill(frontier, named_sources(given, column, own_files) if task is None else tasks(task, given), crawl, fetcher)
+        browser = stack.enter_context(closing(Browser(fetcher))) if render else None
+        journal = stack.enter_context(closing(open_job(target, form, task, model)))
+        if refresh and not journal.is_refreshing:
+            target.end(journal)
+            journal = stack.enter_context(closing(journal.begin_refresh()))
+
+        def prepare() -> Visiting:
+            options = {"parallel": parallel, **(loading or {})}
+            loaded = (
+                model
+                if isinstance(model, Model)
+                else stack.enter_context(load(model or journal.header.model, **options))
+            )
+            if task is not None:
+                return Researcher(loaded, toolbox, form if schema else None, cancelled).visit
+            extractor = Extractor(form, Asker(loaded, cancelled), embedder.load())
+            return Visitor(
+                crawl, fetcher, extractor, embedder.load(), browser=browser, engine=engine, parallel=parallel
+            ).visit
+
+        work = Work(frontier, journal, target, crawl, prepare)
+        target.begin(journal)
+        try:
+            threads = parallel + _FETCHING_AHEAD * (task is None)
+            work.run(threads=threads, limit=math.inf if limit is None else limit, progress=progress)
+        finally:
+            cancelled.cancel()
+            target.end(journal)
+        if not work.left and not journal.is_finished:
+            journal.note("finished")
+        if report:
+            write_report(report, target.path.name, _rows(journal))
+        return _counted(target.path, journal, work)
+
+
+def _fill(frontier: Frontier, sources: Iterable[Source], crawl: Crawl, fetcher: Fetcher) -> None:
+    for source in filter(crawl.needs, sources):
+        frontier.add(source)
+        if source.kind in ("page", "sitemap"):
+            with suppress(httpx.InvalidURL, UnicodeError):  # Fetching it will say why.
+                fetcher.guard.allow(httpx.URL(source.name).netloc.decode())
+    if not frontier.size:
+        raise UsageError(
+            "No source matches, and no links are to be followed." if crawl.match else "There are no sources."
+        )
+
+
+def _rows(journal: Journal) -> Iterator[Row]:
+    return (row for entry in journal.entries() for row in entry.joined())
+
+
+def _counted(path: Path, journal: Journal, work: Work) -> Collection:
+    rows = errors = doubtful = to_retry = 0
+    for entry in journal.entries():
+        to_retry += entry.retry
+        for row in entry.joined():
+            rows += 1
+            errors += row.status == "error"
+            doubtful += any(evidence.doubtful or evidence.cut for evidence in row.evidence.values())
+    return Collection(path, rows, errors, doubtful, to_retry, work.visited, work.left)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        file, reason = (
+            getattr(error, "filename2", None) or getattr(error, "filename", None),
+            getattr(error, "strerror", None),
+        )
+        raise JobError(
+            f"Cannot write `{file or path}`: {reason or error}. What was collected is kept: "
+            "mend that, and run the same command to go on."
+        ) from None

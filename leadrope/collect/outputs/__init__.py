@@ -1,0 +1,1 @@
+"""The files that a job makes from its journal."""

@@ -1,0 +1,121 @@
+"""The file that the user named. It is replaced only while it holds nothing that the journal lacks."""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from pathlib import Path
+
+from leadrope.collect.files import digest_of, replacing
+from leadrope.collect.journal import Entry, Journal
+from leadrope.collect.outputs.tables import WRITERS, columns_of
+from leadrope.collect.rows import Row
+from leadrope.collect.schema import Form
+from leadrope.errors import JobError, UsageError
+
+_LINES = (".jsonl", ".ndjson")
+_ROW_START = b'{"source": '
+
+
+def output_at(path: Path, form: Form) -> "Lines | Table":
+    if (suffix := path.suffix.lower()) not in (*_LINES, *WRITERS):
+        raise UsageError(f"The output's name must end in .jsonl, .csv, .sqlite or .parquet, and is `{path.name}`.")
+    if not path.parent.is_dir():
+        raise UsageError(f"There is no folder `{path.parent}`.")
+    if path.exists() and not path.is_file():
+        raise UsageError(f"`{path}` is not a file. Name another output.")
+    return Lines(path) if suffix in _LINES else Table(path, form)
+
+
+class Lines:
+    """JSON Lines, which grows as rows finish."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def check(self, journal: Journal) -> None:
+        with closing(sqlite3.connect("")) as known, self.path.open("rb") as file:
+            known.execute("CREATE TABLE digests (digest BLOB PRIMARY KEY) WITHOUT ROWID")
+            rows = (row for entry in journal.every_entry() for row in entry.joined())
+            digests = ((_digest(part),) for row in rows for part in (row.as_json(), _identity(row)))
+            known.executemany("INSERT OR IGNORE INTO digests VALUES (?)", digests)
+
+            def knows(data: object) -> bool:
+                return bool(known.execute("SELECT 1 FROM digests WHERE digest = ?", (_digest(data),)).fetchone())
+
+            for number, written in enumerate(file, 1):
+                line = written.strip(b"\0 \r\n")
+                if not line or (not written.endswith(b"\n") and _ROW_START.startswith(line[: len(_ROW_START)])):
+                    continue  # What a crash leaves.
+                with suppress(ValueError, TypeError, LookupError, AttributeError, RecursionError):
+                    row = Row.from_json(data := json.loads(line))
+                    # After a power cut, the output may be a few rows ahead of the journal.
+                    is_ahead = not journal.is_finished and row.fetched_at >= journal.header.started
+                    if knows(data) or (is_ahead and not knows(_identity(row))):
+                        continue
+                raise _changed(self.path, f" at line {number}")
+
+    def begin(self, journal: Journal) -> None:
+        """Without the rows that are about to be collected again."""
+        entries = journal.entries(as_finished=True)
+        self._write(entry for entry in entries if not entry.retry and not journal.is_stale(entry.key))
+
+    def add(self, entry: Entry) -> None:
+        with self.path.open("ab", buffering=0) as file:
+            end, lines = file.tell(), b"".join(row.line() for row in entry.joined())
+            try:
+                while lines:
+                    lines = lines[file.write(lines) :]
+            except OSError:  # A full disk leaves no half row.
+                file.truncate(end)
+                raise
+
+    def end(self, journal: Journal) -> None:
+        self._write(journal.entries(as_finished=True))
+
+    def _write(self, entries: Iterable[Entry]) -> None:
+        with replacing(self.path) as draft, draft.open("wb") as file:
+            file.writelines(row.line() for entry in entries for row in entry.joined())
+
+
+class Table:
+    """A format that is written whole, when the job stops."""
+
+    def __init__(self, path: Path, form: Form) -> None:
+        self.path, self._form = path, form
+
+    def check(self, journal: Journal) -> None:
+        if self.path.stat().st_size and digest_of(self.path) not in journal.digests:
+            raise _changed(self.path)
+
+    def begin(self, journal: Journal) -> None:
+        self.end(journal)  # So that a file that cannot be written is found out now.
+
+    def add(self, entry: Entry) -> None:
+        pass
+
+    def end(self, journal: Journal) -> None:
+        carried = dict.fromkeys(name for entry in journal.entries() for columns in entry.inputs for name in columns)
+        rows = (row for entry in journal.entries() for row in entry.joined())
+        with replacing(self.path) as draft:
+            WRITERS[self.path.suffix.lower()](draft, columns_of(self._form, carried), rows)
+            if self.path.exists():
+                self.check(journal)  # It may have been edited while the job ran.
+            if (digest := digest_of(draft)) not in journal.digests:
+                journal.note("wrote", digest=digest)
+
+
+def _identity(row: Row) -> list[object]:
+    return [row.source, row.fetched_at, row.item]
+
+
+def _digest(data: object) -> bytes:
+    return hashlib.sha256(json.dumps(data, sort_keys=True, ensure_ascii=False).encode(errors="replace")).digest()[:16]
+
+
+def _changed(path: Path, place: str = "") -> JobError:
+    return JobError(
+        f"`{path}` has been changed{place} since the job wrote it, and is left as it is. Move it away and run the "
+        "command again: an unfinished job then goes on, and a finished one starts afresh."
+    )

@@ -1,0 +1,1 @@
+"""A page as labelled facts. Knows no schema and no model."""

@@ -1,0 +1,95 @@
+"""Finds dates of the Gregorian calendar in text."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date, datetime
+
+from leadrope.collect.values.locales import Habits, Reading, months_named
+
+_YEAR = r"(?P<year>\d{4})"
+_DAY = r"(?P<day>\d{1,2})"
+_ORDINAL = r"(?:st|nd|rd|th|\.)?"
+_MONTH = r"(?P<name>[^\s\d.,/(-]{2,16})"
+_FORMS = [
+    re.compile(rf"(?<!\d){form}(?!\d)")
+    for form in (
+        rf"{_YEAR} ?[-/.年년] ?(?P<month>\d{{1,2}}) ?[-/.月월] ?{_DAY}[日일]?",
+        rf"{_DAY} (?:tháng|thg) (?P<month>\d{{1,2}})(?:,| năm) {_YEAR}",
+        r"(?<![\d.])(?P<one>\d{1,2})(?P<mark>[-/.])\u200f? ?(?P<other>\d{1,2})\u200f?(?P=mark) ?(?P<year>\d{4}|\d\d)",
+        rf"{_DAY}(?P<name>\D{{3,24}}){_YEAR}",
+        rf"{_MONTH}\.? {_DAY}{_ORDINAL},? {_YEAR}",
+        rf"{_YEAR}\. gada {_DAY}\. {_MONTH}",
+        rf"{_YEAR}(?P<name>\D{{3,20}}){_DAY}",
+    )
+]
+_TIME = re.compile(
+    r"(?:T|\D{1,7})(?P<hour>\d{1,2})[:h](?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?"
+    r"(?:\s?(?P<half>[ap])\.?m\b\.?)?(?P<zone>Z|\s?(?:UTC|GMT)\b(?![-+])|\s?(?:UTC|GMT)?[-+]\d\d:?\d\d(?<!-\d\d:\d\d)|"
+    r"(?<=:\d\d:\d\d)-\d\d:\d\d|(?<=\.\d{3})-\d\d:\d\d)?",
+    re.IGNORECASE,
+)
+_MAX_WORDS = 4
+
+
+def dates_in(text: str, habits: Habits, *, with_time: bool = False) -> list[Reading]:
+    """In ISO form, as the text gives them: no time zone is converted."""
+    text = re.sub(r"\s", " ", text)
+    readings: list[Reading] = []
+    taken: set[int] = set()
+    for found in (found for form in _FORMS for found in _overlapping(form, text)):
+        if taken.isdisjoint(span := range(*found.span())) and (days := list(_days(found, habits))):
+            taken.update(span)
+            value, end = _moment(days[0], text, found.end()) if with_time else (days[0].isoformat(), found.end())
+            readings.append(Reading(value, found.start(), end, len(set(days)) == 1))
+    return sorted(readings, key=lambda reading: reading.start)
+
+
+def day_first_in(text: str) -> bool | None:
+    """Whether a text's unambiguous dates begin with the day, if they agree."""
+    pairs = ((int(found["one"]), int(found["other"])) for found in _FORMS[2].finditer(text) if len(found["year"]) == 4)
+    orders = {one > other for one, other in pairs if min(one, other) <= 12 < max(one, other) <= 31}
+    return orders.pop() if len(orders) == 1 else None
+
+
+def _overlapping(form: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    position = 0
+    while found := form.search(text, position):
+        yield found
+        position = found.start() + max(len(found[1]), 1)
+
+
+def _days(found: re.Match[str], habits: Habits) -> Iterator[date]:
+    """Each day that it can mean, the likeliest first."""
+    parts, year = found.groupdict(), int(found["year"])
+    if "one" in parts:
+        if len(found["year"]) == 2:
+            if found["mark"] == "." and len(found["one"] + found["other"]) < 4 and not habits.day_first:
+                return  # A version, such as `1.2.10`.
+            year += 2000 if year < 69 else 1900
+        one, other = int(found["one"]), int(found["other"])
+        day_first = True if found["mark"] == "." else habits.day_first
+        pairs = [(other, one), (one, other)] if day_first else [(one, other), (other, one)]
+        pairs = pairs[:1] if day_first is not None and pairs[0][0] <= 12 else pairs
+    elif "name" in parts:
+        words = re.findall(r"[^\s.,،/’'()-]+", found["name"])
+        named = (months_named(word, habits.language) for word in sorted(words, key=len, reverse=True) if len(word) > 1)
+        months = next(filter(None, named), ()) if len(words) <= _MAX_WORDS else ()
+        pairs = [(month, int(found["day"])) for month in sorted(months)]
+    else:
+        pairs = [(int(found["month"]), int(found["day"]))]
+    for month, day in pairs if 1000 <= year < 2200 else ():
+        with suppress(ValueError):
+            yield date(year, month, day)
+
+
+def _moment(day: date, text: str, end: int) -> tuple[str, int]:
+    """The day with the time that follows it, or at midnight."""
+    if found := _TIME.match(text, end):
+        hour = int(found["hour"])
+        hour = hour % 12 + 12 * (found["half"].lower() == "p") if found["half"] else hour
+        zone = re.sub(r"[^-+\d]", "", found["zone"]) or "Z" if found["zone"] else ""
+        with suppress(ValueError):
+            clock = f"{hour:02}:{int(found['minute']):02}:{int(found['second'] or 0):02}"
+            return datetime.fromisoformat(f"{day}T{clock}{zone}").isoformat(), found.end()
+    return f"{day}T00:00:00", end

@@ -1,0 +1,150 @@
+"""Takes a job's sources through its threads, and records each as it finishes."""
+
+import functools
+import logging
+import math
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from queue import Empty, SimpleQueue
+from typing import NamedTuple, NoReturn
+
+from tqdm.auto import tqdm
+
+from leadrope.collect.crawl import Crawl
+from leadrope.collect.extraction.asking import Cancelled
+from leadrope.collect.frontier import Frontier
+from leadrope.collect.journal import Entry, Journal
+from leadrope.collect.outputs.output import Lines, Table
+from leadrope.collect.rows import Row
+from leadrope.collect.sources import Source
+from leadrope.collect.visiting import Visit
+from leadrope.errors import LeadropeError, ModelError, SourceError
+from leadrope.sources.web.addresses import Private
+from leadrope.sources.web.manners import Unavailable
+
+log = logging.getLogger("leadrope")
+
+Visiting = Callable[[Source], Visit]
+
+
+class _Done(NamedTuple):
+    position: int
+    result: Visit | BaseException
+
+
+class Work:
+    """Only the calling thread touches the journal and the output.
+
+    Args:
+        prepare: Gives the function that visits a source. It is not called if nothing is left to do.
+    """
+
+    def __init__(
+        self, frontier: Frontier, journal: Journal, output: Lines | Table, crawl: Crawl, prepare: Callable[[], Visiting]
+    ) -> None:
+        self._frontier, self._journal, self._output, self._crawl = frontier, journal, output, crawl
+        self._prepare = functools.cache(prepare)
+        self._was_finished = journal.is_finished
+        self._running: dict[int, Source] = {}
+        self._done: SimpleQueue[_Done] = SimpleQueue()
+        self.visited = self.kept = self.failed = self.left = 0
+
+    def run(self, *, threads: int, limit: float, progress: bool) -> None:
+        bar = None
+        try:
+            while self._start(threads, limit):
+                if bar is None:  # Only now, so that loading the model is no part of the rate.
+                    bar = _bar(progress)
+                bar.total = min(self._frontier.size - self.kept, limit)
+                with suppress(Empty):  # On Windows, only a wait that times out lets Ctrl-C through.
+                    self._finish(self._done.get(timeout=0.25))
+                    bar.set_postfix_str(f"errors: {self.failed:,}", refresh=False)
+                bar.update(self.visited - bar.n)
+        finally:
+            if bar is not None:
+                bar.close()
+
+    def _start(self, threads: int, limit: float) -> bool:
+        """Begin what there is room for. False once there is nothing to wait for."""
+        while len(self._running) < threads:
+            # A deeper page waits for the nearer ones, which may yet link to it.
+            depth = min((source.depth for source in self._running.values()), default=math.inf)
+            if (taken := self._frontier.take(depth)) is None:
+                break
+            position, source = taken
+            if (entry := self._journal.get(source.key)) and self._is_settled(source, entry):
+                self._keep(source, entry)
+            elif self.visited + len(self._running) >= limit:
+                self.left += 1
+            else:
+                self._running[position] = source
+                # A daemon, so that Ctrl-C does not wait for a slow server.
+                threading.Thread(target=self._visit, args=(self._prepare(), position, source), daemon=True).start()
+        return bool(self._running)
+
+    def _is_settled(self, source: Source, entry: Entry) -> bool:
+        if entry.retry or self._journal.is_stale(entry.key):
+            return False
+        if source.kind == "sitemap" and self._was_finished:  # It may list new pages by now.
+            return False
+        if any(row.status == "error" for row in entry.rows):
+            return True
+        has_rows = bool(entry.rows) or not self._crawl.gives_rows(source)
+        return has_rows and self._crawl.links_wanted(source) <= entry.links.keys()
+
+    def _keep(self, source: Source, entry: Entry) -> None:
+        self.kept += 1
+        if source.inputs and source.inputs != entry.inputs:
+            self._journal.add(replace(entry, inputs=source.inputs))
+        self._go_on(source, entry)
+
+    def _visit(self, visit: Visiting, position: int, source: Source) -> None:
+        result: Visit | BaseException
+        try:
+            result = _failed(source, source.problem, retry=True) if source.kind == "mistake" else visit(source)
+        except (ModelError, Cancelled) as error:  # No fault of this page's.
+            result = error
+        except SourceError as error:
+            result = _failed(source, str(error), retry=isinstance(error, Unavailable | Private))
+        except Exception as error:
+            log.debug("Cannot collect %s", source.name, exc_info=True)
+            reason = str(error) if isinstance(error, LeadropeError) else f"{type(error).__name__}: {error}"
+            result = _failed(source, reason, retry=True)
+        except BaseException as error:
+            result = error
+        self._done.put(_Done(position, result))
+
+    def _finish(self, done: _Done) -> None:
+        if isinstance(visit := done.result, BaseException):
+            raise visit
+        source = self._running.pop(done.position)
+        entry = Entry(source.key, done.position, visit.rows, source.inputs, visit.links, visit.retry)
+        old = self._journal.get(entry.key)
+        is_written = bool(old and old.rows and not old.retry and not self._journal.is_stale(old.key))
+        if old and visit.retry:
+            has_data = any(row.status == "ok" for row in old.rows)
+            if has_data:
+                log.warning("Keeping the earlier rows of %s: %s", source.name, visit.rows[0].error)
+            entry = replace(entry, rows=old.rows if has_data else entry.rows, links=old.links)
+        self._journal.add(entry)
+        if not is_written:
+            self._output.add(entry)
+        self.visited += 1
+        self.failed += any(row.status == "error" for row in visit.rows)
+        self._go_on(source, entry)
+
+    def _go_on(self, source: Source, entry: Entry) -> None:
+        for onward in self._crawl.onward(source, entry.links):
+            self._frontier.add(onward)
+
+
+def _failed(source: Source, reason: str, *, retry: bool) -> Visit:
+    return Visit([Row(source.name, "error", error=reason[:500])], {}, retry)
+
+
+def _bar(shown: bool) -> "tqdm[NoReturn]":
+    is_live = sys.stderr.isatty() or "ipykernel" in sys.modules
+    return tqdm(unit=" sources", disable=not shown, smoothing=0.05, miniters=0, mininterval=0.2 if is_live else 30)
