@@ -7,20 +7,21 @@ from dataclasses import dataclass, replace
 
 from leadrope.collect.extraction.looks import Looks
 from leadrope.collect.extraction.matching import Matcher
-from leadrope.collect.pages.facts import ASIDE, Fact, Label, words_of
+from leadrope.collect.pages.facts import ASIDE, Fact, Label
 from leadrope.collect.pages.page import Page
 from leadrope.collect.schema import Field
 from leadrope.collect.values.dates import dates_in
 from leadrope.collect.values.locales import Habits, Reading
 from leadrope.collect.values.numbers import numbers_in
 
-FAINT = 0.4
+# A label at these levels names the field, hints at it, or is the least that counts.
+NAMED, HINTED, FAINT = 0.86, 0.7, 0.4
 
 _MAX_SCANNED = 600
 _VOTE, _MAX_VOTES = 0.03, 5
 _HALF_WAY, _FAR_COST = 800, 0.25
 _UNSEEN = 0.82
-_NAMED, _HINTED, _TRACE = 0.86, 0.7, 0.3
+_TRACE = 0.3
 _UNLIKE, _CODE_BONUS = 0.6, 0.24
 _ONE_OF_MANY = 0.8
 
@@ -55,27 +56,28 @@ def candidates_in(
         match, label = matcher.best_label(fact)
         if fact.is_aside and not ASIDE.search(field.words):
             match *= _UNLIKE
-        if looks and field.kind == "text" and not fact.is_url and _TRACE <= match < _NAMED:
+        if (
+            looks
+            and field.kind == "text"
+            and not fact.is_url
+            and _TRACE <= match < NAMED
+            and label.words != field.words
+        ):
             match = _by_looks(match, fact, label, page, looks)
-        if looks and field.options and fact.is_for_machines and _names_an_option(fact.text, field):
-            match = max(match, _NAMED)
+        if looks and field.options and looks.is_a_notice(fact.text):  # `In stock` says what it is under any label.
+            match = max(match, NAMED if fact.is_for_machines else HINTED + 0.1)
         if match >= FAINT and (field.kind == "choice" or fact.text.casefold() not in (field.words, label.words)):
             yield from read(fact, field, page, label, match)
 
 
 def _by_looks(match: float, fact: Fact, label: Label, page: Page, looks: Looks) -> float:
-    if not looks.could_be(fact.text, strictly=match < _HINTED):
+    is_anyones = looks.sort == "person" and label.words == "name" and match < HINTED + 0.03
+    if is_anyones or not looks.could_be(fact.text, strictly=match < HINTED):
         return match * _UNLIKE
     if looks.is_such_a_code(fact.text):  # A page's own code is printed under a caption, or is part of its address.
         signs = (label.is_declared and not fact.is_for_machines) + (fact.text in page.addresses)
-        return min(match + _CODE_BONUS * signs, _NAMED)
+        return min(match + _CODE_BONUS * signs, NAMED)
     return match
-
-
-def _names_an_option(text: str, field: Field) -> bool:
-    """`InStock` says what it is under any label, which `new` and `true` do not."""
-    said = words_of(text[:40])
-    return " " in said and any(said == words_of(option) for option in field.options if isinstance(option, str))
 
 
 def read(fact: Fact, field: Field, page: Page, label: Label, match: float) -> Iterator[Candidate]:

@@ -1,20 +1,23 @@
 """Many records from one page. The model settles which column is which once, so 200 items cost no more than 20."""
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import count
 from statistics import fmean
 
-from leadrope.collect.extraction.candidates import Candidate, read
-from leadrope.collect.extraction.finding import POSSIBLE, Finder, Finding, close_to_best
+from leadrope.collect.extraction.candidates import HINTED, Candidate, read
+from leadrope.collect.extraction.finding import POSSIBLE, SURE, Finder, Finding, close_to_best
 from leadrope.collect.pages.facts import Fact, Label
 from leadrope.collect.pages.page import Page
 from leadrope.collect.values.numbers import is_amount
 
 Item = Sequence[Fact]
 
-_LEAD = tuple(Label(name, 0.8, True) for name in ("name", "title"))
-_BY_LOOKS, _AKIN, _SAMPLES = 0.58, 0.35, 5
+_LEAD = tuple(Label(name, 0.86, True) for name in ("name", "title"))
+_BY_LOOKS, _UNLABELLED = 0.58, 0.6
+_SAMPLES, _MAX_GUESSES = 5, 12
 _CHOSEN = 0.05
 
 
@@ -30,6 +33,8 @@ def listed(page: Page, finders: Sequence[Finder]) -> list[list[Finding | list[Fi
     columns = [_Column(finder, page, items) for finder in finders]
     for column in columns:
         column.leave_to([other for other in columns if other is not column])
+    for column in columns:
+        column.guess({other.usual_slot for other in columns})
     found = [column.findings() for column in columns]
     return [list(record) for n, record in enumerate(zip(*found, strict=True)) if _is_an_item(n, record, columns)]
 
@@ -46,32 +51,63 @@ class _Scores:
                 found = self._finder.candidates([fact], self._page)
                 self._known[fact] = max((candidate.score for candidate in found), default=0)
         best = max((self._known[fact] for fact in item), default=0)
-        if best < POSSIBLE and (line := _only_line(item)):
-            return POSSIBLE * any(read(line, self._finder.field, self._page, Label(""), 1))
-        return best if best >= POSSIBLE else 0
+        if best >= POSSIBLE:
+            return min(best, SURE)
+        line = _only_line(item)
+        return _UNLABELLED * bool(
+            line and _has_amount(line.text) and any(read(line, self._finder.field, self._page, Label(""), 1))
+        )
 
 
 def _merit(items: Sequence[Item], scores: Sequence[_Scores]) -> float:
     """A menu has many items and few of the fields. A row of a grid has the fields, and fewer items."""
-    coverage = fmean(sum(field.best(item) ** 0.25 for field in scores) for item in items)
-    return float(coverage**4 * len(items) ** 0.5)
+    coverage = fmean(sum(field.best(item) for field in scores) for item in items)
+    # Of two that cover as much, the one that holds more of each item may have values without labels.
+    breadth = fmean(min(len(item), 8) for item in items)
+    return float(coverage**4 * len(items) ** 0.6 * breadth**0.3)
 
 
 class _Column:
     """A field's candidates in every item, and how well each place in the template suits it."""
 
     def __init__(self, finder: Finder, page: Page, items: Sequence[Item]) -> None:
+        items = items if finder.field.is_list else list(map(_numbered, items))
         self._finder, self._page, self._items = finder, page, items
-        self._found = [finder.candidates(item, page) for item in items]
-        if finder.field.kind == "text" and not any(c.score >= POSSIBLE for found in self._found for c in found):
-            self._found = self._by_looks()
+        self._found = [finder.candidates(_parts(item), page) for item in items]
+        self._score_slots()
+
+    def guess(self, taken: set[str | None]) -> None:
+        """With no label to go by, take the one free place whose texts look the part."""
+        field, texts = self._finder.field, defaultdict[str, list[str]](list)
+        if any(score >= POSSIBLE for score in self.slots.values()) or field.options or self._finder.matcher.wants_url:
+            return
+        for fact in (fact for item in self._items[:_SAMPLES] for fact in item if fact.origin == "text"):
+            texts[fact.slot].append(fact.text)
+        free = [slot for slot, some in texts.items() if slot not in taken and len(set(some)) > 1]
+        if len(fitting := [slot for slot in free[:_MAX_GUESSES] if self._look_the_part(texts[slot])]) == 1:
+            facts = [[fact for fact in item if fact.slot == fitting[0]] for item in self._items]
+            self._found = [
+                [c for fact in some for c in read(fact, field, self._page, Label(""), _BY_LOOKS)] for some in facts
+            ]
+            self._score_slots()
+
+    def _look_the_part(self, texts: list[str]) -> bool:
+        looks, kind = self._finder.looks, self._finder.field.kind
+        if kind != "text":
+            return kind == "number" and all(re.fullmatch(r"[\d .,]+", text) for text in texts)
+        if looks.is_code:
+            return all(looks.is_such_a_code(text) and not text.isdigit() for text in texts)
+        return bool(looks.sort) and all(
+            text[0].isupper() and "\n" not in text and looks.is_of_its_sort(text) for text in texts[:3]
+        )
+
+    def _score_slots(self) -> None:
         scores = defaultdict[str, dict[int, float]](dict)
         for number, found in enumerate(self._found):
             for candidate in sorted(found, key=lambda candidate: candidate.score):
                 scores[candidate.fact.slot][number] = candidate.score
         self.slots = {slot: fmean(by_item.values()) for slot, by_item in scores.items()}
-        self._shares = {slot: len(by_item) / len(items) for slot, by_item in scores.items()}
-        self._meanings: dict[str, Finding] = {}
+        self._shares = {slot: len(by_item) / len(self._items) for slot, by_item in scores.items()}
 
     def leave_to(self, others: Sequence["_Column"]) -> None:
         """Give up each place that is clearly another field's."""
@@ -79,10 +115,12 @@ class _Column:
             rivals = (other for other in others if other._finder.field.kind == self._finder.field.kind)
             if any(other.slots.get(slot, 0) > score + 0.05 and slot == other.usual_slot for other in rivals):
                 self._found = [[c for c in found if c.fact.slot != slot] for found in self._found]
+        self._score_slots()
 
     @property
     def usual_slot(self) -> str | None:
-        return max(self.slots, key=lambda slot: self.slots[slot] * self._shares[slot] ** 0.25, default=None)
+        possible = (slot for slot in self.slots if self.slots[slot] >= POSSIBLE)
+        return max(possible, key=lambda slot: self.slots[slot] * self._shares[slot] ** 0.25, default=None)
 
     def findings(self) -> list[Finding | list[Finding]]:
         if self._finder.field.is_list:
@@ -113,35 +151,9 @@ class _Column:
         return finder.decide(found[:1], is_whole=False) if is_sentence else Finding.of(found[0])
 
     def _meaning(self, item: Item, found: Sequence[Candidate]) -> Finding:
-        if not found:
-            return self._finder.from_signs(item, self._page)
-        if found[0].quote not in self._meanings:
-            self._meanings[found[0].quote] = self._finder.interpret(found[:1])
-        return replace(self._meanings[found[0].quote], candidate=found[0])
-
-    def _by_looks(self) -> list[list[Candidate]]:
-        """With no label to go by, the place whose texts are like the field's examples."""
-        looks, texts = self._finder.looks, defaultdict[str, list[str]](list)
-        for fact in (fact for item in self._items[:_SAMPLES] for fact in item if fact.origin == "text"):
-            texts[fact.slot].append(fact.text)
-        suits = {
-            slot: fmean(
-                looks.is_such_a_code(text) and not text.isdigit() if looks.is_code else looks.resemblance(text)
-                for text in some
-            )
-            for slot, some in texts.items()
-            if len(set(some)) > 1 and all(looks.could_be(text, strictly=True) for text in some)
-        }
-        slot = max((slot for slot in suits if suits[slot] > _AKIN), key=suits.__getitem__, default=None)
-        return [
-            [
-                c
-                for fact in item
-                if fact.slot == slot
-                for c in read(fact, self._finder.field, self._page, Label(""), _BY_LOOKS)
-            ]
-            for item in self._items
-        ]
+        if found and found[0].score < HINTED:
+            found = self._finder.like_an_option(found[:3])
+        return self._finder.interpret(found[:1]) if found else self._finder.from_signs(item, self._page)
 
 
 def _distinct(found: Sequence[Candidate]) -> list[Candidate]:
@@ -156,6 +168,25 @@ def _led(item: Item) -> Item:
     texts = (fact for fact in item if fact.origin == "text" and sum(map(str.isalpha, fact.text[:200])) > 1)
     lead = min((fact for fact in texts if not is_amount(fact.text)), key=lambda f: (f.start, len(f.text)), default=None)
     return [replace(fact, labels=fact.labels + _LEAD) if fact is lead else fact for fact in item]
+
+
+def _numbered(item: Item) -> Item:
+    """Two like elements in one item are two places."""
+    counts = defaultdict[str, Iterator[int]](count)
+    return [replace(fact, slot=f"{fact.slot} #{next(counts[fact.slot])}") for fact in item]
+
+
+def _parts(item: Item) -> Item:
+    """Without the item as a whole, whose class names the kind of item and not a field."""
+    texts = [fact for fact in item if fact.origin == "text"]
+    whole = max(texts, key=lambda fact: len(fact.text), default=None)
+    return [fact for fact in item if fact is not whole or len(texts) == 1 or not _holds_all(fact, texts)]
+
+
+def _holds_all(whole: Fact, texts: list[Fact]) -> bool:
+    return all(
+        whole.start <= fact.start and fact.start + len(fact.text) <= whole.start + len(whole.text) for fact in texts
+    ) and any(len(fact.text) < len(whole.text) for fact in texts)
 
 
 def _only_line(item: Item) -> Fact | None:

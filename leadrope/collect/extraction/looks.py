@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 
 from leadrope.collect.extraction.thesaurus import Thesaurus
 from leadrope.collect.pages.facts import words_of
 from leadrope.collect.schema import Field
 from leadrope.models.embedder import Embedder
 
-_WORD = re.compile(r" [^\W\d]{5}|[^\W\d]{5} ")
+_WORD = re.compile(r" [A-Z]?[a-z]{3}|[a-z]{3} ")
 _CODE = re.compile(r"[A-Za-z]*\d[\w/-]*|[A-Z]+-\d[\w/-]*")
 _NAME = re.compile(r"[A-Z][\w.-]*( [A-Z][\w.-]*){0,2}")
 _MAX_SIGNED_OPTIONS = 6
@@ -27,14 +28,28 @@ class Looks:
     def is_code(self) -> bool:
         return all(_digits(example) > 0.25 for example in self.examples)
 
+    @cached_property
+    def sort(self) -> str | None:
+        """`person`, `organisation` or `place`, if its values are names of those."""
+        if len(self.examples) < 2 or not all(map(_NAME.fullmatch, self.examples)):
+            return None
+        sorts = set(map(self._thesaurus.sort_of, self.examples))
+        return sorts.pop() if len(sorts) == 1 and sorts <= {"person", "organisation", "place"} else None
+
     def could_be(self, text: str, *, strictly: bool = False) -> bool:
         """False only for another sort of thing: a headline for a name, or a word for a code."""
         if self.is_code:
             return _digits(text) > 0.15 and min(map(len, self.examples)) / 4 < len(text) < 40 and not _WORD.search(text)
         if (text.startswith("@") or _digits(text) > 0.4) and not any(re.search(r"[\d@]", one) for one in self.examples):
             return False
-        is_name = len(self.examples) > 1 and all(_NAME.fullmatch(example) for example in self.examples)
-        return not (strictly and is_name) or (text.count(" ") < 4 and len(text) < 40 and not _digits(text))
+        return not (strictly and self.sort) or (text.count(" ") < 6 and len(text) < 50)
+
+    def is_of_its_sort(self, text: str) -> bool:
+        """Asks the model. Firms are often named after people."""
+        if self.sort is None:
+            return True
+        sort = self._thesaurus.sort_of(text)
+        return text.count(" ") < 6 and (sort == self.sort or (self.sort, sort) == ("organisation", "person"))
 
     def is_such_a_code(self, text: str) -> bool:
         lengths = [len(example) for example in self.examples]
@@ -43,20 +58,37 @@ class Looks:
     def resemblance(self, text: str) -> float:
         return float(self._embedder.likeness([text], self.examples).max())
 
-    def signs_of_options(self, texts: Sequence[str]) -> list[tuple[float, object]]:
-        """For each text, the option that it is most a sign of, and how much."""
-        columns = self._embedder.likeness(texts, [sign for sign, _ in self._signs])
-        return [(float(row.max()), self._signs[int(row.argmax())][1]) for row in columns]
+    def is_a_notice(self, text: str) -> bool:
+        """Whether it is just what a page says for one of the options, in more than a word. Which, the model judges."""
+        return len(text) < 60 and " " in (said := words_of(text)) and said in self._notices
+
+    def likeness_to_notices(self, texts: Sequence[str]) -> list[float]:
+        return [float(row.max()) for row in self._embedder.likeness(texts, self._notices)]
+
+    def options_offered(self, texts: Sequence[str]) -> list[tuple[float, object]]:
+        """For each button's text, the option that it is most a sign of, and how much."""
+        rows = self._embedder.likeness(texts, [button for button, _ in self._buttons])
+        return [(float(row.max()), self._buttons[int(row.argmax())][1]) for row in rows if self._buttons]
 
     @cached_property
-    def _signs(self) -> list[tuple[str, object]]:
-        field, signs = self._field, dict[str, object]()
-        for option in field.options:
-            spelt = ("yes" if option else "no") if isinstance(option, bool) else words_of(str(option)) or str(option)
-            own = [field.words] * option if isinstance(option, bool) else [spelt]
-            more = self._thesaurus.signs(field.words, spelt) if len(field.options) <= _MAX_SIGNED_OPTIONS else []
-            signs = dict.fromkeys([*own, *more], option) | signs
-        return list(signs.items())
+    def _notices(self) -> list[str]:
+        field, spelt = self._field, list(map(_spelt, self._field.options))
+        more = (self._thesaurus.signs(field.words, one) for one in spelt if len(spelt) <= _MAX_SIGNED_OPTIONS)
+        return [*([field.words] if field.is_boolean else spelt), *chain(*more)]
+
+    @cached_property
+    def _buttons(self) -> list[tuple[str, object]]:
+        field = self._field
+        states = (
+            {True: field.words}
+            if field.is_boolean
+            else {one: _spelt(one) for one in field.options[:3] if isinstance(one, str)}
+        )
+        return [(button, option) for option, state in states.items() for button in self._thesaurus.buttons(state)]
+
+
+def _spelt(option: object) -> str:
+    return ("yes" if option else "no") if isinstance(option, bool) else words_of(str(option)) or str(option)
 
 
 def _digits(text: str) -> float:

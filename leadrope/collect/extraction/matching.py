@@ -9,6 +9,7 @@ from leadrope.collect.pages.facts import Fact, Label
 from leadrope.collect.schema import Field
 from leadrope.models.embedder import Embedder
 
+_HEADS = ("name", "title")
 _LINKS = ("url", "link", "image", "website")
 
 
@@ -39,6 +40,8 @@ class Matcher:
 
     def _trust(self, name: str, rank: int) -> float:
         """Another name counts for more if the embedder agrees with it."""
+        if name in _HEADS and self._field.words not in _HEADS:  # Everything has one.
+            return 0.82
         can_tell = self._is_known and self._embedder.knows(name)
         return 0.78 + 0.07 * (rank < 4) + 0.12 * (self._cosine(self._field.words, name) if can_tell else 0.6)
 
@@ -53,27 +56,31 @@ class Matcher:
     def _alike(self, name: str, label: str, is_declared: bool) -> float:
         if name.replace(" ", "") == label.replace(" ", ""):
             return 1
+        if label in _HEADS and name != self._field.words and label in name.split():  # As `by name`, for an architect.
+            return 0.6
         ours, theirs = _terms(name), _terms(_respelt(label, name))
         if not (shared := ours.keys() & theirs.keys()):
-            return 0.95 * self._cosine(name, label) if is_declared else 0
+            is_kin = len(ours) == len(theirs) == 1 and name[:6] == label[:6]  # As `employees` and `employs`.
+            return max(0.95 * self._cosine(name, label), 0.75 * is_kin) if is_declared else 0
         lacking = [word for term, word in ours.items() if term not in shared | self._implied]
         extra = [word for term, word in theirs.items() if term not in shared | self._own_terms]
         if lacking and extra:  # `expiry date` is not `date published`, and `publication date` is.
             return 0.2 + 0.7 * self._cosine(" ".join(lacking), " ".join(extra)) if is_declared else 0
+        if lacking and label in _HEADS and name == self._field.words and name.endswith(label):
+            return 0.72  # The page's name is its `product name`. Whether it is its `ceo name`, the value must show.
         if lacking:  # `price` says most of `current price`, and `name` little of `ceo name`.
-            return 0.95 * self._cosine(name, label) ** (1 + (shared <= self._implied))
+            is_bare = shared <= self._implied or label in _HEADS
+            return 0.95 * self._cosine(name, label) ** (1 + is_bare)
         if not extra:
             return 1 if len(theirs) == len(ours) else 0.96
         # The last word says what a thing is: a `sale price` is a price, and a `price currency` is not.
         score = 0.88 if self._implied or list(theirs)[-1] in shared | self._own_terms else 0.76
-        is_loose = name != self._field.words and self._is_loose(name, label, is_declared)
-        return (score - 0.03 * (len(extra) - 1)) * (0.72 if is_loose else 1)
+        return (score - 0.03 * (len(extra) - 1)) * (0.6 if self._is_loose(name, label) else 1)
 
-    def _is_loose(self, name: str, label: str, is_declared: bool) -> bool:
-        """Whether the label has another sense of the other name, as `rating value` has of `value` for a price."""
-        if " " in name or not self._is_known or (self.names[name] >= 0.85 and not is_declared):
-            return False
-        return self._cosine(self._field.words, label if is_declared else name) < 0.4
+    def _is_loose(self, name: str, label: str) -> bool:
+        """Whether the label has another sense of a lesser name, as `rating value` has of `value` for a price."""
+        is_lesser = " " not in name and name not in list(self.names)[:2]
+        return is_lesser and self._is_known and self._cosine(self._field.words, label) < 0.4
 
     def _cosine(self, one: str, other: str) -> float:
         return max(float(self._embedder.likeness([one], [other])[0, 0]), 0)

@@ -8,15 +8,17 @@ from itertools import islice
 from leadrope import words
 from leadrope.collect.extraction.candidates import Candidate, read
 from leadrope.collect.extraction.matching import Matcher
-from leadrope.collect.pages.facts import Fact, Label
+from leadrope.collect.pages.facts import PROPER_NAME, Fact, Label
 from leadrope.collect.pages.page import Page
 from leadrope.collect.schema import Field
+from leadrope.collect.values.locales import Reading
 from leadrope.collect.values.numbers import is_amount
 
+_PROPER = re.compile(rf"\b(?!The |It |Its ){PROPER_NAME}")
 _LEAD, _BRIEF = 1200, 700
-_REACH = 4
+_REACH, _MAX_NAMES = 4, 3
 _MAX_HITS = 20
-_MENTION, _UNNAMED = 0.78, 0.62
+_MENTION, _UNNAMED, _LEAST = 0.78, 0.58, 0.7
 
 
 def in_prose(sentences: Sequence[Fact], field: Field, matcher: Matcher, page: Page) -> Iterator[Candidate]:
@@ -39,11 +41,20 @@ def in_prose(sentences: Sequence[Fact], field: Field, matcher: Matcher, page: Pa
                 amount = " ".join([*before.split()[-1:], candidate.quote, *after.split()[:1]])
                 cues = [*words_in(near), *["price"] * (is_brief and field.kind == "number" and is_amount(amount))]
                 matcher.prepare([replace(sentence, labels=tuple(Label(cue, 1, True) for cue in cues))])
-                match = max((matcher.score(cue, True) for cue in cues), default=0) * (1 if is_brief else 0.8)
+                match = max((matcher.score(cue, True) for cue in cues), default=0) * (1 if is_brief else 0.75)
             else:
                 continue
-            score = max(_MENTION * match, _UNNAMED if is_brief and field.kind == "text" else 0)
+            score = max(_MENTION * match**0.5 * (match >= _LEAST), _UNNAMED * (is_brief and field.kind == "text"))
             yield replace(candidate, match=match, score=score)
+
+
+def names_in(sentence: Candidate, matcher: Matcher) -> list[Candidate]:
+    """Its runs of capitalised words. Those after the word that speaks of the field come first."""
+    text = sentence.fact.text
+    cue = max(re.finditer(r"\w+", text), key=lambda word: matcher.score(word[0].lower(), True)).start()
+    runs = [found for found in _PROPER.finditer(text) if found[0][0].isupper() and words.keywords(found[0])]
+    runs.sort(key=lambda found: (found.start() < cue, abs(found.start() - cue)))
+    return [replace(sentence, reading=Reading(found[0], *found.span())) for found in runs[:_MAX_NAMES]]
 
 
 def words_in(near: list[str]) -> list[str]:
@@ -52,7 +63,7 @@ def words_in(near: list[str]) -> list[str]:
 
 def _around(before: str, after: str) -> list[str]:
     """The words beside a value, as far as the next number."""
-    return [*re.split(r"\d", before)[-1].split()[-_REACH:], *re.split(r"[\d,;]", after)[0].split()[:2]]
+    return [*re.split(r"\d", before)[-1].split()[-_REACH:], *re.split(r"[\d,;]", after)[0].split()[:3]]
 
 
 def _count_within(lengths: list[int], limit: int) -> int:

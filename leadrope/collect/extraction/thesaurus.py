@@ -11,6 +11,7 @@ from leadrope.collect.pages.facts import words_of
 from leadrope.grammars import Grammar
 
 _VALUES = grammars.from_regex(r"( [^,\s][^,\n]{0,50},){2} [^,\s][^,\n]{0,50}\n")
+_SORT = grammars.from_regex(r" (person|organisation|place|product|title|other)\n")
 _LABELS = grammars.from_regex(r"( [A-Za-z][A-Za-z ]{1,28},){2} [A-Za-z][A-Za-z ]{1,28}\n")
 _NEIGHBOURS = 3
 
@@ -43,6 +44,19 @@ employer -> Northwind Traders, Siemens AG, City of Leeds
 zip -> 90210, SW1A 1AA, 75011
 host -> Maria Lopez, Tom Becker, Aiko Tanaka
 vin -> WVWZZZ1JZ3W, 1HGCM82633A, VF1RFB00X
+"""
+_SORTS = """Text -> what it names: person, organisation, place, product, title or other
+Northwind Traders -> organisation
+Steel Frying Pan -> product
+Aiko Tanaka -> person
+Why the tide turns -> title
+Read more -> other
+Leeds -> place
+"""
+_BUTTONS = """State -> what a visitor can then click on the web page
+vacancy open -> Apply now, Send your CV, Submit application
+tickets on sale -> Buy tickets, Book now, Choose seats
+free -> Download, Try it now, Start for free
 """
 _SIGNS = """State of a web page's subject -> the button that the page then shows, and two notices
 vacancy: open -> Apply now, We are hiring, Positions open
@@ -79,6 +93,14 @@ class Thesaurus:
         """What a page says when the field has this value."""
         return [words_of(sign) for sign in self._row(_SIGNS, f"{words}: {option}", _LABELS)]
 
+    def buttons(self, state: str) -> list[str]:
+        """What a page offers only when this holds."""
+        return [words_of(button) for button in self._row(_BUTTONS, state, _LABELS)]
+
+    def sort_of(self, text: str) -> str:
+        """Whether it names a person, an organisation, a place, or something else."""
+        return self._continued(_SORTS, text[:80], _SORT)[0]
+
     def _row(self, table: str, entry: str, grammar: Grammar) -> list[str]:
         with self._lock:
             return self._continued(table, entry, grammar)
@@ -90,7 +112,7 @@ class Thesaurus:
 
 def _merged(lists: list[list[str]], without: str) -> list[str]:
     names = (words_of(name) for name in chain(*zip_longest(*lists, fillvalue="")))
-    return [name for name in dict.fromkeys(names) if name not in ("", without)]
+    return [name for name in dict.fromkeys(names) if name not in ("", without) and name.count(" ") < 4]
 
 
 def _entry(words: str, description: str) -> str:

@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple
 
 MAX_TEXT = 10_000
 
+_CAPITALISED = r"(?:[A-Z]\.|[A-ZÀ-ÞĀ-ſΑ-ΩА-Я][\w'’&-]*)"
+PROPER_NAME = rf"{_CAPITALISED}(?: (?:(?:de|la|van|von|der|of) ){{0,2}}{_CAPITALISED})*"
 ASIDE = re.compile("review|comment|question|related|similar|recommend")
 
 Origin = Literal["text", "JSON-LD", "microdata", "meta", "link", "attribute", "script"]

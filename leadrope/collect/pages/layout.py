@@ -76,7 +76,7 @@ class Layout:
                     walk.skip_subtree()
             elif event == "start":
                 box = self._open(element, box)
-                self._add(element.text, box)
+                self._add(_in_full(element), box)
             elif box:
                 box.end, box = max(self._length, box.start), box.parent
                 self._unplaced = self._unplaced[:-1]
@@ -119,3 +119,10 @@ class Layout:
         self._parts.append(text)
         self._length += len(text)
         self._gap = " " if raw[-1].isspace() else ""
+
+
+def _in_full(element: Any) -> str:
+    """A listing often cuts a long name short, and keeps the whole for the tooltip."""
+    text, title = element.text or "", element.get("title", "")
+    start = text.strip().rstrip(".… ")
+    return str(title if start and text.strip().endswith(("...", "…")) and title.startswith(start) else text)

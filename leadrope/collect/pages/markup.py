@@ -93,7 +93,7 @@ def _attributes(box: Box) -> Iterator[Fact]:
     elif tag == "input" and element.get("type") in ("hidden", "submit"):
         yield from facts("value", [Label(words_of(element.get("name", ""))), *names_of(box)])
     elif tag == "img":
-        yield from facts("src", [Label("image", 0.9), Label("image url", 0.9), *names_of(box)], 0.9)
+        yield from facts("src", [Label("image", 0.9), *names_of(box)], 0.9)
     elif tag == "a":
         scheme, _, rest = element.get("href", "").partition(":")
         if kind := {"mailto": "email", "tel": "telephone"}.get(scheme):
@@ -101,8 +101,6 @@ def _attributes(box: Box) -> Iterator[Fact]:
         elif scheme != "javascript" and not scheme.startswith("#"):
             text = Label(words_of(element.text or ""), 0.9)
             yield from facts("href", [Label("link", 0.85), Label("url", 0.85), text, *names_of(box)], 1)
-            if (shown := (element.text or "").strip()).endswith(("...", "…")) and element.get("title"):
-                yield from facts("title", names_of(box) + (names_of(box.parent) if box.parent else []), 1) * bool(shown)
 
 
 def _is_in_head(element: Any) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 from urllib.parse import urljoin
 
-from leadrope.collect.pages.facts import ASIDE, Fact
+from leadrope.collect.pages.facts import ASIDE, Fact, Label, stated
 from leadrope.collect.pages.layout import HEADINGS, Box, Layout
 from leadrope.collect.pages.linked_data import LinkedData
 from leadrope.collect.pages.markup import element_facts, head_facts, microdata, script_facts
@@ -42,6 +42,7 @@ class Page:
     @cached_property
     def facts(self) -> list[Fact]:
         facts = [*self._linked_data.facts(self.title), *head_facts(self.root), *self._body_facts]
+        facts += stated(self.url, [Label("url", 0.95, True), Label("link", 0.9, True)], "link", "address")
         # The site's own name fills in for every title and author that its template lacks.
         site = {fact.text for fact in facts if fact.slot in ("og:site_name", "application-name")}
         facts = [replace(fact, weight=fact.weight * _SITE) if fact.text in site else fact for fact in facts]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from leadrope import words
-from leadrope.collect.pages.facts import MAX_TEXT, Fact, Label, words_of
+from leadrope.collect.pages.facts import MAX_TEXT, PROPER_NAME, Fact, Label, words_of
 from leadrope.collect.pages.layout import HEADINGS, Box, Layout, Run
 from leadrope.collect.values.dates import dates_in
 from leadrope.collect.values.locales import Habits
@@ -25,6 +25,13 @@ _CAPTIONED = re.compile(r"([^\W\d][^:：\n]{0,39}?)\s*(?::\s|：)\s*(\S.*)", re.
 _SEPARATOR = re.compile(r"\s+[-–—|·•»/]\s+|\s*[|｜]\s*")
 _EMAIL = re.compile(r"[^\s@]+@[^\s@]+\.\w+")
 _YEAR = re.compile(r"(?<!\d)[12]\d{3}(?!\d)|\d[./]\d\d?[./]\d")
+_MEASURE = re.compile(r"\d[\d.,]{0,12} ?([^\W\d_]{2,12})")
+_PRICED = re.compile(r"(.*[A-Z\d]\w*) ([^\w\s]\d[\d.,]*|\d[\d.,]* ?[^\w\s])")
+_BY = "by|von|par|por|di|door|av"
+_CREDIT = re.compile(
+    rf"(?:^(?:(?P<verb>[^\W\d]+) )?|(?<=\d\d),? )(?i:{_BY}) (?P<name>{PROPER_NAME})(?=$|,? ?[\d|·(–—-]|,| on | am )"
+)
+_MAX_CREDIT = 120
 _MAX_DATED = 80
 _MAX_CLASSES, _MAX_CAPTION_WORDS, _MAX_LINE, _MAX_SMALL = 8, 5, 300, 400
 _INHERITED, _INLINE, _BESIDE, _PIECE = 0.88, 0.9, 0.8, 0.93
@@ -39,6 +46,8 @@ def pieces_of(fact: Fact) -> Iterator[Fact]:
     if len(fact.text) > _MAX_LINE or "\n" in fact.text or fact.is_url:
         return
     texts, position = list(filter(None, _SEPARATOR.split(fact.text))), 0
+    if len(texts) == 1 and (priced := _PRICED.fullmatch(fact.text)) and is_amount(priced[2]):
+        texts = [priced[1], priced[2]]
     for number, text in enumerate(texts):
         position = fact.text.index(text, position)
         start, slot = fact.start + position if fact.origin == "text" else fact.start, f"{fact.slot} {number}"
@@ -47,7 +56,24 @@ def pieces_of(fact: Fact) -> Iterator[Fact]:
             yield replace(fact, text=text, labels=labels, slot=slot, start=start, weight=fact.weight * _PIECE)
         if fact.origin == "text" and (found := _CAPTIONED.fullmatch(text)) and _is_caption(found[1]):
             labels = (Label(words_of(found[1]), 1, True), *_weakened(fact.labels, _INHERITED), *_kinds(found[2]))
-            yield replace(fact, text=found[2], labels=labels, slot=f"{slot} {found[1]}", start=start + found.start(2))
+            yield replace(
+                fact,
+                text=found[2],
+                labels=labels,
+                slot=f"{slot} {'' if is_amount(found[2]) else found[1]}",
+                start=start + found.start(2),
+            )
+            if is_amount(found[2]):  # A line of a price list, whose caption is a thing's name.
+                yield replace(fact, text=found[1], labels=(), slot=f"{slot} caption", start=start)
+
+
+def _credited(fact: Fact) -> Iterator[Fact]:
+    """The name in `Posted on Monday by Ann Lee`."""
+    if len(fact.text) < _MAX_CREDIT and (found := _CREDIT.search(fact.text)):
+        verb = words_of(found["verb"] or "")
+        own = [Label(f"{verb} by".strip(), _INLINE, True), Label("by", _BESIDE if verb else _INLINE, True)]
+        start, slot = fact.start + found.start("name"), f"{fact.slot} by"
+        yield replace(fact, text=found["name"], labels=(*own, *fact.labels), slot=slot, start=start)
 
 
 def names_of(box: Box) -> list[Label]:
@@ -95,12 +121,14 @@ class _Reader:
             return
         lines = text.count("\n")
         inner = [child for child in box.children if child.end > child.start] if span is box else []
-        fact = Fact(text, (*labels, *_kinds(text)), "text", slot, box.weight, span.start, is_cut=is_cut)
-        pieces = [] if inner else list(pieces_of(fact))
+        fact = Fact(text, tuple(labels), "text", slot, box.weight, span.start, is_cut=is_cut)
+        pieces = [] if inner else [*pieces_of(fact), *_credited(fact)]
+        fact = replace(fact, labels=(*labels, *_kinds(text)))
         if labels or not lines:
             is_captioned = lines == 0 and bool(_CAPTIONED.fullmatch(text)) and box.tag not in HEADINGS
             is_mixed = is_captioned or (inner and box.tag not in HEADINGS and len(text) < _MAX_LINE)
-            yield replace(fact, weight=fact.weight * (0.8 if lines else 0.85 if is_mixed else 1))
+            is_prose = lines and all(child.tag == "p" for child in inner)
+            yield replace(fact, weight=fact.weight * (1 if is_prose else 0.8 if lines else 0.85 if is_mixed else 1))
         yield from pieces
 
     def _labels_of(self, box: Box) -> list[Label]:
@@ -130,7 +158,8 @@ class _Reader:
             return []
         is_sure = has_colon or self._is_caption_cell(before.box) or self._opens_a_pair(before.box)
         is_inline = "\n" not in self._layout.text[before.end : span.start]
-        return [Label(words_of(text), 1 if is_sure else _INLINE if is_inline else _BESIDE, is_sure or is_inline)]
+        said = re.sub(rf"\b(?:{_BY})$", "by", words_of(text))
+        return [Label(said, 1 if is_sure else _INLINE if is_inline else _BESIDE, is_sure or is_inline)]
 
     def _is_caption_cell(self, box: Box) -> bool:
         """A `th` is a value where it ends its row, or where a column's header stands over it."""
@@ -176,6 +205,8 @@ def _kinds(text: str) -> list[Label]:
         return [Label("price", 0.8, True)]
     if len(text) < _MAX_DATED and _YEAR.search(text) and dates_in(text, Habits()):
         return [Label("date", 0.82, True), Label("published", 0.8, True)]
+    if measure := _MEASURE.fullmatch(text):
+        return [Label(measure[1].lower(), 0.85, True)]
     return [Label("email", 0.9)] if len(text) < _MAX_LINE and _EMAIL.fullmatch(text) else []
 
 

@@ -2,9 +2,12 @@
 
 import re
 from enum import Enum
+from itertools import zip_longest
 
 from leadrope.collect.pages.layout import HEADINGS, Box
 from leadrope.collect.pages.page import Page
+from leadrope.collect.values.dates import dates_in
+from leadrope.collect.values.numbers import is_amount
 from leadrope.models.embedder import Embedder
 
 
@@ -34,8 +37,8 @@ _SAYINGS = {
         "you must be logged in to view this page",
     ),
     Wall.CONSENT: (
-        "we use cookies",
-        "accept all cookies",
+        "we use cookies on this website",
+        "accept all",
         "we value your privacy",
         "manage your privacy and cookie settings",
         "we and our partners need your consent to use your data",
@@ -50,27 +53,34 @@ _MAX_WALL, _MAX_LINES, _LEAST_CONTENT = 3000, 30, 80
 def wall_on(page: Page, embedder: Embedder) -> Wall | None:
     """A wall is a short page that says little else. A cookie banner over an article is none."""
     runs = [run for run in page.layout.runs if not run.box.in_margin]
-    if sum(run.end - run.start for run in runs) > _MAX_WALL or _states_its_subject(page):
+    lines = [(page.layout.of(run), run.box) for run in runs]
+    if sum(len(text) for text, _ in lines) > _MAX_WALL or _has_data(page, lines):
         return None
-    lines = [(page.layout.of(run), run.box) for run in runs][:_MAX_LINES]
-    has_scripts = page.root.find(".//script") is not None
-    marked = _marked(page)
+    has_scripts, marked = page.root.find(".//script") is not None, _marked(page)
     if not lines:
         return marked or (Wall.SCRIPT if has_scripts else None if page.text else Wall.EMPTY)
-    if not marked and len(runs) > 1 and sum(bool(re.search(r"\d", text)) and len(text) < 40 for text, _ in lines) > 1:
-        return None  # Prices, codes or dates: the common case, which needs no embedder.
-    said = _said([page.title or lines[0][0], *(text for text, _ in lines)], embedder)
-    wall = next(filter(None, said), None) or marked
-    if said[0] and (marked or any(said[1:])):
-        return marked if marked is Wall.CAPTCHA else said[0]
-    rest = [text for (text, box), kind in zip(lines, said[1:], strict=True) if not kind and not _is_furniture(box)]
-    has_content = len(runs) > _MAX_LINES or sum(map(len, rest)) > _LEAST_CONTENT or any(_FIGURE.search(t) for t in rest)
-    if wall:
-        return None if has_content else wall
+    titled, *said = _said([page.title or lines[0][0], *(text for text, _ in lines[:_MAX_LINES])], embedder)
+    beside = page.heading.parent if page.heading else None
+    # What a wall has to say stands right under its heading, where a banner's is in a box of its own.
+    opening = [wall for (text, box), wall in zip(lines[:3], said, strict=False) if beside and box.parent is beside]
+    rest = [text for (text, box), wall in zip_longest(lines, said) if not wall and not _is_furniture(box)]
+    wall, size = titled or next(filter(None, said), None), sum(map(len, rest))
+    if wall is Wall.CONSENT and not (marked or page.root.xpath("//button | //form") or "accept" in page.text.lower()):
+        return None  # There is nothing to consent with. It may be a recipe.
+    if wall and (titled or any(opening)) and sum(map(bool, said)) + bool(marked) > 1:
+        return marked if marked is Wall.CAPTCHA else wall
+    if wall and size <= _LEAST_CONTENT and (titled or any(opening) or not rest or not page.heading):
+        return wall
+    if marked and size <= _LEAST_CONTENT and not (rest and page.heading):
+        return marked
     return Wall.SCRIPT if has_scripts and not rest and _awaits_script(page) else None
 
 
-_FIGURE = re.compile(r"^(?!.*©).*\d")
+def _has_data(page: Page, lines: list[tuple[str, Box]]) -> bool:
+    """A price or a date is content. So is data for machines, even where the text waits for a script."""
+    if any(is_amount(text) or (len(text) < 80 and dates_in(text, page.habits)) for text, _ in lines):
+        return True
+    return sum(fact.origin in ("JSON-LD", "microdata") and fact.weight == 1 for fact in page.facts) > 3
 
 
 def _said(texts: list[str], embedder: Embedder) -> list[Wall | None]:
@@ -101,11 +111,6 @@ def _is_furniture(box: Box | None) -> bool:
             return True
         box = box.parent
     return False
-
-
-def _states_its_subject(page: Page) -> bool:
-    """Data for machines is content, even where the text waits for a script or a login."""
-    return sum(fact.origin in ("JSON-LD", "microdata") and fact.weight == 1 for fact in page.facts) > 3
 
 
 def _awaits_script(page: Page) -> bool:

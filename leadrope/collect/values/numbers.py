@@ -54,6 +54,8 @@ def is_amount(text: str) -> bool:
         return False
     words = re.findall(r"[^\W\d_]+", text)
     signed = any(unicodedata.category(character) == "Sc" for character in text)
+    if words and text.startswith(words[0]) and re.search(r"\d\s+[^\s\d]+\s*\d", text) and words[0] not in _currencies():
+        return False  # A name that ends in a number, and then a price.
     return len(words) <= 2 and (signed or not _currencies().isdisjoint(words))
 
 
