@@ -25,7 +25,7 @@ NAMES = {
     ],
 }
 ABSENT = {
-    "article": "price:float, sku, availability:InStock|OutOfStock, isbn, ceo_name, warranty_years:int, expiry_date:date",
+    "article": "price:float, sku, availability:InStock|OutOfStock, isbn, ceo_name, warranty:int, expiry_date:date",
     "product": "author, published:date, isbn, salary:float, ceo_name, flight_number, is_vegan:bool",
 }
 

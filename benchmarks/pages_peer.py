@@ -70,9 +70,9 @@ def main() -> None:
                 right = sum(
                     is_right(key, one.get(key), case) for one, case in zip(records, cases, strict=True) for key in keys
                 )
+                rate = 60 * len(cases) / took
                 print(
-                    f"{kind}, {name}: {took:.0f} s, {60 * len(cases) / took:.1f} pages a minute, {right} of {3 * len(cases)} right",
-                    flush=True,
+                    f"{kind}, {name}: {took:.0f} s, {rate:.1f} a minute, {right} of {3 * len(cases)} right", flush=True
                 )
 
 

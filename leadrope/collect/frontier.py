@@ -23,14 +23,14 @@ class Frontier:
     def __init__(self) -> None:
         self._sql = sqlite3.connect("")
         self._sql.executescript(_SCHEMA)
-        self.size = self.waiting = 0
+        self.size = 0
 
     def add(self, source: Source) -> None:
         key, text = source.key, json.dumps(vars(source) | {"inputs": []})
         self._sql.executemany(
             "INSERT OR IGNORE INTO inputs VALUES (?, ?)", ((key, json.dumps(one)) for one in source.inputs)
         )
-        if self._sql.execute("SELECT 1 FROM sources WHERE key = ?", (key,)).fetchone():
+        if key in self:
             nearer = "UPDATE sources SET source = ?1, depth = ?2 WHERE key = ?3 AND depth > ?2"
             self._sql.execute(nearer, (text, source.depth, key))
             return
@@ -39,7 +39,7 @@ class Frontier:
         self._sql.execute(
             "INSERT INTO sources VALUES (NULL, ?, ?, ?, ?, 0)", (key, text, source.depth, self._turn(source))
         )
-        self.size, self.waiting = self.size + 1, self.waiting + 1
+        self.size += 1
 
     def take(self, max_depth: float) -> tuple[int, Source] | None:
         """The next source and its position, unless it is deeper than this."""
@@ -49,9 +49,20 @@ class Frontier:
         if (found := self._sql.execute(query).fetchone()) is None or found[2] > max_depth:
             return None
         self._sql.execute("UPDATE sources SET taken = 1 WHERE position = ?", found[:1])
-        self.waiting -= 1
         inputs = self._sql.execute("SELECT columns FROM inputs WHERE key = ? ORDER BY rowid", found[3:])
         return found[0], Source(**json.loads(found[1]) | {"inputs": [json.loads(text) for (text,) in inputs]})
+
+    def postpone(self, position: int) -> bool:
+        """Put a source that was taken behind the others of its depth, unless it has been already."""
+        later = "UPDATE sources SET taken = 0, turn = turn + ?1 WHERE position = ?2 AND turn < ?1"
+        return bool(self._sql.execute(later, (2 * MAX_SOURCES, position)).rowcount)
+
+    def pass_over(self, source: Source) -> None:
+        """Count it as visited, since another has redirected to it."""
+        self._sql.execute("INSERT OR IGNORE INTO sources VALUES (NULL, ?, '', 0, 0, 1)", (source.key,))
+
+    def __contains__(self, key: str) -> bool:
+        return bool(self._sql.execute("SELECT 1 FROM sources WHERE key = ?", (key,)).fetchone())
 
     def close(self) -> None:
         self._sql.close()

@@ -175,7 +175,7 @@ def _fill(frontier: Frontier, sources: Iterable[Source], crawl: Crawl, fetcher: 
         frontier.add(source)
         if source.kind in ("page", "sitemap"):
             with suppress(httpx.InvalidURL, UnicodeError):  # Fetching it will say why.
-                fetcher.guard.allow(httpx.URL(source.name).netloc.decode())
+                fetcher.guard.allow(httpx.URL(source.name))
     if not frontier.size:
         raise UsageError(
             "No source matches, and no links are to be followed." if crawl.match else "There are no sources."

@@ -41,7 +41,7 @@ class Entry:
     rows: list[Row]
     inputs: list[dict[str, str]] = field(default_factory=list)
     links: dict[str, list[str]] = field(default_factory=dict)
-    """Those of each kind that was looked for: `links`, `next`, `pages` and `sitemaps`."""
+    """Those of each kind that was looked for: `links`, `next`, `pages`, `sitemaps`; and any `redirect`."""
     retry: bool = False
     """Whether it failed for a reason that may pass."""
 

@@ -61,12 +61,12 @@ _ESCAPES = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 def _at(value: Any, path: str) -> Any:
-    parts = dict(enumerate(value)) if isinstance(value, list) else value if isinstance(value, dict) else {}
-    if path in parts:
-        return parts[path]
-    for key, part in parts.items():  # A name may itself have a dot.
-        if path == str(key):
-            return part
-        if path.startswith(f"{key}."):
-            return _at(part, path.removeprefix(f"{key}."))
-    return None
+    if isinstance(value, list):
+        index, _, rest = path.partition(".")
+        return _at(value[int(index)], rest) if rest else value[int(index)]
+    if not isinstance(value, dict):
+        return None
+    if path in value:
+        return value[path]
+    key = next((key for key in value if path.startswith(f"{key}.")), None)  # A name may itself have a dot.
+    return None if key is None else _at(value[key], path.removeprefix(f"{key}."))

@@ -90,7 +90,10 @@ def form_of(given: Any, *, many: bool = False) -> Form:
             '{"type": "object", "properties": {"price": {"type": "number"}}}.'
         )
     assert isinstance(document.root, dict)
-    return Form(tuple(_Flattener(document).fields(record, ())), many, document.root)
+    fields = tuple(_Flattener(document).fields(record, ()))
+    if nested := [one.name for one in fields if one.members and (many or any(inner.members for inner in one.members))]:
+        raise DefinitionError(f"`{nested[0]}` makes a list of records within a list of records. Collect one level.")
+    return Form(fields, many, document.root)
 
 
 def _from_names(text: str) -> Schema:

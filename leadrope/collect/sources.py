@@ -12,6 +12,7 @@ from typing import Literal
 import httpx
 
 from leadrope.collect import lists
+from leadrope.collect.delimited import plain
 from leadrope.errors import SourceError, UsageError
 from leadrope.sources.readers import READERS
 from leadrope.sources.web.sitemaps import MAX_SITEMAP_BYTES, is_sitemap, read_sitemap
@@ -63,7 +64,8 @@ class Source:
         if self.kind in ("page", "sitemap"):
             with suppress(httpx.InvalidURL, UnicodeError):
                 url = httpx.URL(self.name)
-                return str(url.copy_with(fragment=None, raw_path=url.raw_path))
+                route = url.fragment if url.fragment.startswith(("/", "!")) else None  # A page of a script's own.
+                return str(url.copy_with(fragment=route, raw_path=url.raw_path))
         return ascii(f"{self.kind} {self.name}")
 
 
@@ -92,15 +94,15 @@ def tasks(template: str, tables: Iterable[SourceLike]) -> Iterator[Source]:
         if not isinstance(table, str | os.PathLike) or not Path(table).is_file():
             raise UsageError(f"A task takes its inputs from a CSV or text file, and `{table}` is none.")
         for number, row in enumerate(lists.listed_inputs(Path(table), names), 1):
-            cells = {lists.plain(name): cell for name, cell in row.items()}
-            if empty := [name for name in names if not cells[lists.plain(name)]]:
+            cells = {plain(name): cell for name, cell in row.items()}
+            if empty := [name for name in names if not cells[plain(name)]]:
                 yield Source("mistake", f"{table}, row {number}", [row], problem=f"its `{empty[0]}` is empty")
             else:
                 yield Source("task", _filled(template, cells), [row])
 
 
 def _filled(template: str, cells: dict[str, str]) -> str:
-    return _PLACEHOLDER.sub(lambda found: cells[lists.plain(found[1])], template)
+    return _PLACEHOLDER.sub(lambda found: cells[plain(found[1])], template)
 
 
 def _at_path(path: Path, column: str | None, own_files: set[Path]) -> Iterator[Source]:

@@ -5,6 +5,7 @@ import threading
 from pathlib import Path
 from typing import NamedTuple
 
+import httpx
 from w3lib.encoding import html_to_unicode
 
 from leadrope.collect.crawl import Crawl
@@ -86,6 +87,8 @@ class Visitor:
         # Only a source that the user named may lead to another site, by redirecting.
         sites = {site_of(source.name), *[site_of(page.url)] * (source.depth == source.hops == 0)}
         found, wanted = {}, self._crawl.links_wanted(source)
+        if page.url and page.url != source.name and (wanted or source.depth or source.hops):
+            found["redirect"] = [page.url]
         if "links" in wanted:
             found["links"] = links_on(page, sites)
         if "next" in wanted:
@@ -93,7 +96,10 @@ class Visitor:
         return found
 
     def _fetch(self, url: str, max_bytes: int | None = None) -> Response:
-        check_status(response := self._fetcher.get(url, max_bytes=max_bytes))
+        response = self._fetcher.get(url, max_bytes=max_bytes)
+        if response.status == httpx.codes.FORBIDDEN:
+            raise Unavailable("it answered HTTP 403, as a check for robots does")
+        check_status(response)
         return response
 
     def _page(self, url: str) -> tuple[str, str, bool]:

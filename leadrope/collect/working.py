@@ -56,9 +56,10 @@ class Work:
         bar = None
         try:
             while self._start(threads, limit):
+                total = min(self._frontier.size - self.kept, limit)
                 if bar is None:  # Only now, so that loading the model is no part of the rate.
-                    bar = _bar(progress)
-                bar.total = min(self._frontier.size - self.kept, limit)
+                    bar = _bar(total, progress)
+                bar.total = total
                 with suppress(Empty):  # On Windows, only a wait that times out lets Ctrl-C through.
                     self._finish(self._done.get(timeout=0.25))
                     bar.set_postfix_str(f"errors: {self.failed:,}", refresh=False)
@@ -66,6 +67,8 @@ class Work:
         finally:
             if bar is not None:
                 bar.close()
+        if not self.left:
+            self._forget_mended_lines()
 
     def _start(self, threads: int, limit: float) -> bool:
         """Begin what there is room for. False once there is nothing to wait for."""
@@ -77,8 +80,10 @@ class Work:
             position, source = taken
             if (entry := self._journal.get(source.key)) and self._is_settled(source, entry):
                 self._keep(source, entry)
+            elif entry and entry.retry and self._frontier.postpone(position):
+                continue  # Or the same dead hosts could use up every `limit`.
             elif self.visited + len(self._running) >= limit:
-                self.left += 1
+                self.left += not (entry and entry.retry)
             else:
                 self._running[position] = source
                 # A daemon, so that Ctrl-C does not wait for a slow server.
@@ -92,7 +97,7 @@ class Work:
             return False
         if any(row.status == "error" for row in entry.rows):
             return True
-        has_rows = bool(entry.rows) or not self._crawl.gives_rows(source)
+        has_rows = bool(entry.rows) or not self._crawl.gives_rows(source) or self._is_alias(source, entry)
         return has_rows and self._crawl.links_wanted(source) <= entry.links.keys()
 
     def _keep(self, source: Source, entry: Entry) -> None:
@@ -122,9 +127,11 @@ class Work:
             raise visit
         source = self._running.pop(done.position)
         entry = Entry(source.key, done.position, visit.rows, source.inputs, visit.links, visit.retry)
-        old = self._journal.get(entry.key)
-        is_written = bool(old and old.rows and not old.retry and not self._journal.is_stale(old.key))
-        if old and visit.retry:
+        old, is_stale = self._journal.get(entry.key), self._journal.is_stale(entry.key)
+        is_written = bool(old and old.rows and not old.retry and not is_stale)
+        if self._is_alias(source, entry):
+            entry = replace(entry, rows=[])
+        if old and visit.rows and visit.rows[0].error and (visit.retry or not is_stale):
             has_data = any(row.status == "ok" for row in old.rows)
             if has_data:
                 log.warning("Keeping the earlier rows of %s: %s", source.name, visit.rows[0].error)
@@ -136,7 +143,20 @@ class Work:
         self.failed += any(row.status == "error" for row in visit.rows)
         self._go_on(source, entry)
 
+    def _is_alias(self, source: Source, entry: Entry) -> bool:
+        """Whether a link that was followed only redirects to another of the job's pages."""
+        keys = (Source("page", url).key for url in entry.links.get("redirect", ()) if source.depth or source.hops)
+        return any(key != entry.key and key in self._frontier for key in keys)
+
+    def _forget_mended_lines(self) -> None:
+        """A list's line that had no address is no source, so its error goes when the line does."""
+        errors = (entry for entry in self._journal.entries() if entry.retry and entry.key.startswith("'mistake "))
+        for entry in [entry for entry in errors if entry.key not in self._frontier]:
+            self._journal.add(replace(entry, rows=[], retry=False))
+
     def _go_on(self, source: Source, entry: Entry) -> None:
+        for url in entry.links.get("redirect", ()):
+            self._frontier.pass_over(Source("page", url))
         for onward in self._crawl.onward(source, entry.links):
             self._frontier.add(onward)
 
@@ -145,6 +165,8 @@ def _failed(source: Source, reason: str, *, retry: bool) -> Visit:
     return Visit([Row(source.name, "error", error=reason[:500])], {}, retry)
 
 
-def _bar(shown: bool) -> "tqdm[NoReturn]":
+def _bar(total: float, shown: bool) -> "tqdm[NoReturn]":
     is_live = sys.stderr.isatty() or "ipykernel" in sys.modules
-    return tqdm(unit=" sources", disable=not shown, smoothing=0.05, miniters=0, mininterval=0.2 if is_live else 30)
+    return tqdm(
+        total=total, unit=" sources", disable=not shown, smoothing=0.05, miniters=0, mininterval=0.2 if is_live else 30
+    )

@@ -15,6 +15,7 @@ BLOCKS = frozenset(
     ol p pre section summary table ul""".split()  # noqa: SIM905
 )
 _LINES = {"li": "- ", "dt": "- ", "tr": "| "} | {f"h{level}": "#" * level + " " for level in range(1, 7)}
+_OF_THE_HEAD = frozenset(("base", "link", "meta", "noscript", "script", "style", "template", "title"))
 _APART = frozenset(("button", "dd", "label", "option"))
 # Inside a list item or a table row, blocks stay on its line, unless that is long enough to be the page's layout.
 _MAX_LINE = 400
@@ -47,9 +48,14 @@ def article_first(html: str) -> str:
 def parse(html: str) -> Any:
     parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     try:
-        return lxml.html.document_fromstring(html.encode(errors="replace"), parser)
+        root = lxml.html.document_fromstring(html.encode(errors="replace"), parser)
     except etree.LxmlError:
         raise Unreadable("it has no text") from None
+    # Without a `body` tag, libxml2 leaves newer elements such as `main` in the head, where a browser would not.
+    if strays := [element for element in root.iterfind("head/*") if element.tag not in _OF_THE_HEAD]:
+        body = root.find("body")
+        (etree.SubElement(root, "body") if body is None else body)[:0] = strays
+    return root
 
 
 def _is_unseen(element: Any) -> bool:

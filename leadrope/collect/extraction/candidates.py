@@ -128,7 +128,12 @@ def _readings(fact: Fact, field: Field, page: Page) -> list[Reading]:
     dates = dates_in(text, page.habits, with_time=field.kind != "date")
     if field.kind in ("date", "datetime"):
         return dates
-    if field.kind == "integer" and len(dates) == 1:  # What is asked for is then its year.
+    if (
+        field.kind == "integer"
+        and len(dates) == 1
+        and not re.search(r"\d", text[: dates[0].start] + text[dates[0].end :])
+    ):
+        # What is asked for is then its year.
         year = re.search(r"\d{4}", text[dates[0].start : dates[0].end])
         return [Reading(int(year[0]), dates[0].start + year.start(), dates[0].start + year.end())] if year else []
     is_plain = fact.is_for_machines and re.fullmatch(r"-?[\d.]+", text)

@@ -70,7 +70,11 @@ class Matcher:
             return 0.72  # The page's name is its `product name`. Whether it is its `ceo name`, the value must show.
         if lacking:  # `price` says most of `current price`, and `name` little of `ceo name`.
             is_bare = shared <= self._implied or label in _HEADS
-            return 0.95 * self._cosine(name, label) ** (1 + is_bare)
+            return (
+                0.95
+                * self._cosine(name, label) ** (1 + is_bare)
+                * (0.7 if is_bare and name != self._field.words else 1)
+            )
         if not extra:
             return 1 if len(theirs) == len(ours) else 0.96
         # The last word says what a thing is: a `sale price` is a price, and a `price currency` is not.

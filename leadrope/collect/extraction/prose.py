@@ -51,7 +51,9 @@ def in_prose(sentences: Sequence[Fact], field: Field, matcher: Matcher, page: Pa
 def names_in(sentence: Candidate, matcher: Matcher) -> list[Candidate]:
     """Its runs of capitalised words. Those after the word that speaks of the field come first."""
     text = sentence.fact.text
-    cue = max(re.finditer(r"\w+", text), key=lambda word: matcher.score(word[0].lower(), True)).start()
+    cue = max(
+        ((matcher.score(word[0].lower(), True), word.start()) for word in re.finditer(r"\w+", text)), default=(0, 0)
+    )[1]
     runs = [found for found in _PROPER.finditer(text) if found[0][0].isupper() and words.keywords(found[0])]
     runs.sort(key=lambda found: (found.start() < cue, abs(found.start() - cue)))
     return [replace(sentence, reading=Reading(found[0], *found.span())) for found in runs[:_MAX_NAMES]]

@@ -25,14 +25,15 @@ def output_at(path: Path, form: Form) -> "Lines | Table":
         raise UsageError(f"There is no folder `{path.parent}`.")
     if path.exists() and not path.is_file():
         raise UsageError(f"`{path}` is not a file. Name another output.")
-    return Lines(path) if suffix in _LINES else Table(path, form)
+    return Lines(path, form) if suffix in _LINES else Table(path, form)
 
 
 class Lines:
     """JSON Lines, which grows as rows finish."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, form: Form) -> None:
+        self.path, self._form = path, form
+        self._size: int | None = None
 
     def check(self, journal: Journal) -> None:
         with closing(sqlite3.connect("")) as known, self.path.open("rb") as file:
@@ -44,6 +45,7 @@ class Lines:
             def knows(data: object) -> bool:
                 return bool(known.execute("SELECT 1 FROM digests WHERE digest = ?", (_digest(data),)).fetchone())
 
+            names = {field.path[0] for field in self._form.fields}
             for number, written in enumerate(file, 1):
                 line = written.strip(b"\0 \r\n")
                 if not line or (not written.endswith(b"\n") and _ROW_START.startswith(line[: len(_ROW_START)])):
@@ -52,6 +54,7 @@ class Lines:
                     row = Row.from_json(data := json.loads(line))
                     # After a power cut, the output may be a few rows ahead of the journal.
                     is_ahead = not journal.is_finished and row.fetched_at >= journal.header.started
+                    is_ahead &= row.data is None or set(row.data) == names
                     if knows(data) or (is_ahead and not knows(_identity(row))):
                         continue
                 raise _changed(self.path, f" at line {number}")
@@ -70,13 +73,17 @@ class Lines:
             except OSError:  # A full disk leaves no half row.
                 file.truncate(end)
                 raise
+            self._size = file.tell() if end == self._size else -1
 
     def end(self, journal: Journal) -> None:
+        if self._size is not None and self.path.exists() and self.path.stat().st_size != self._size:
+            self.check(journal)  # It was edited while the job ran.
         self._write(journal.entries(as_finished=True))
 
     def _write(self, entries: Iterable[Entry]) -> None:
         with replacing(self.path) as draft, draft.open("wb") as file:
             file.writelines(row.line() for entry in entries for row in entry.joined())
+        self._size = self.path.stat().st_size
 
 
 class Table:

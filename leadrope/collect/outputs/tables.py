@@ -16,7 +16,8 @@ from leadrope.collect.rows import Row
 from leadrope.collect.schema import Field, Form
 from leadrope.errors import UsageError
 
-_FORMULA = re.compile(r"\s*[-+=@－＋＝＠]|[\t\r\n]")
+# Where Excel takes `;` for the separator, it starts a cell after each one and each line, quoted or not.
+_FORMULA = re.compile(r'^(?=\s*[-+=@－＋＝＠]|[\t\r\n])|(?<=[;\r\n])(?="?(?:[+=@]|-\S))')
 _PLAIN_NUMBER = re.compile(r"-\d+(?:[.,]\d+)?")
 _SQL_TYPES = {"number": "REAL", "integer": "INTEGER", "boolean": "INTEGER"}
 _BATCH = 1000
@@ -58,7 +59,7 @@ def columns_of(form: Form, carried: Iterable[str]) -> list[Column]:
 
 
 def write_csv(path: Path, columns: list[Column], rows: Iterable[Row]) -> None:
-    # Excel needs the mark to read UTF-8. Quotes keep a cell whole where it takes `;` for the separator.
+    # Excel needs the mark to read UTF-8.
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(_inert(column.name) for column in columns)
@@ -129,4 +130,4 @@ def _inert(cell: Any) -> Any:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
     if isinstance(cell, bool):
         return str(cell).lower()
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) and not _PLAIN_NUMBER.fullmatch(cell) else cell
+    return _FORMULA.sub("'", cell) if isinstance(cell, str) and not _PLAIN_NUMBER.fullmatch(cell) else cell

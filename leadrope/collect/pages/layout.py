@@ -16,7 +16,7 @@ _SKIPPED = frozenset(("head", "iframe", "noscript", "script", "select", "style",
 _OWN_LINE = BLOCKS | {*HEADINGS, "button", "dd", "dt", "label", "li", "td", "th", "tr"}
 _MARGINS = frozenset(("aside", "footer", "nav", "banner", "complementary", "contentinfo", "dialog", "navigation"))
 _STRUCK = frozenset(("del", "s", "strike"))
-_MARGIN, _HIDDEN, _WITHDRAWN = 0.7, 0.8, 0.5
+_SIDEBAR, _MARGIN, _HIDDEN, _WITHDRAWN = 0.82, 0.7, 0.8, 0.5
 
 
 @dataclass(eq=False, slots=True)
@@ -98,7 +98,8 @@ class Layout:
             style = element.get("style", "").replace(" ", "")
             is_hidden = tag != "body" and ("hidden" in element.attrib or "display:none" in style)
             is_struck = tag in _STRUCK or "line-through" in style
-            own = _WITHDRAWN if is_struck else _MARGIN if is_margin else _HIDDEN if is_hidden else 1
+            own = _WITHDRAWN if is_struck else _HIDDEN if is_hidden else 1
+            own = min(own, (_SIDEBAR if tag == "aside" else _MARGIN) if is_margin else 1)
             box.weight = min(parent.weight, own)
         self.boxes.append(box)
         self._unplaced.append(box)

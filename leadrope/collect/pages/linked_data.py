@@ -24,7 +24,9 @@ class LinkedData:
         for script in root.iter("script"):
             if "ld+json" in script.get("type", "").lower():
                 with suppress(ValueError, RecursionError):  # Pages break it often, and have their text besides.
-                    data = json.loads(script.text or "", strict=False, parse_float=str, parse_int=str)
+                    data = json.loads(
+                        script.text or "", strict=False, parse_float=str, parse_int=str, parse_constant=lambda _: None
+                    )
                     self._things += [thing for top in _things(data) for thing in _things(top.get("@graph", top))]
         self._by_id = {thing["@id"]: thing for thing in self._things if isinstance(thing.get("@id"), str)}
         self._left = _MAX_VALUES

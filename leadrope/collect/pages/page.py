@@ -64,7 +64,7 @@ class Page:
         usual = habits_of(self.root.get("lang") or self.root.get("xml:lang") or "")
         day_first = day_first_in(self.text)
         mark = decimal_mark_of(self.text) or usual.decimal_mark
-        return Habits(usual.language, mark, usual.day_first if day_first is None else day_first)
+        return usual._replace(decimal_mark=mark, day_first=usual.day_first if day_first is None else day_first)
 
     @cached_property
     def centre(self) -> int | None:

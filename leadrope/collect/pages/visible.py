@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
 
-from leadrope import words
 from leadrope.collect.pages.facts import MAX_TEXT, PROPER_NAME, Fact, Label, words_of
 from leadrope.collect.pages.layout import HEADINGS, Box, Layout, Run
 from leadrope.collect.values.dates import dates_in
@@ -195,8 +194,8 @@ def _is_caption(text: str) -> bool:
 
 
 def _says_something(text: str) -> bool:
-    """`By` and `|` do not. A lone letter may be a size or a grade."""
-    return text.isalnum() if len(text) == 1 else len(text) > 3 or bool(words.keywords(text))
+    """`By` and `|` do not."""
+    return any(map(str.isalnum, text)) and not re.fullmatch(_BY, text, re.IGNORECASE)
 
 
 def _kinds(text: str) -> list[Label]:

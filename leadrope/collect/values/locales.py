@@ -29,6 +29,7 @@ class Habits(NamedTuple):
     language: str = ""
     decimal_mark: str | None = None
     day_first: bool | None = None
+    year_first: bool = False
 
 
 @lru_cache(maxsize=256)
@@ -42,16 +43,18 @@ def habits_of(tag: str) -> Habits:
             if language == "en" and not locale.territory:  # Templates say this whatever the page's country.
                 return Habits("en")
             mark = locale.number_symbols["latn"]["decimal"]
-            return Habits(locale.language, mark, pattern.find("d") < pattern.find("M"))
+            return Habits(locale.language, mark, pattern.find("d") < pattern.find("M"), pattern.startswith("y"))
     return Habits()
 
 
-def months_named(word: str, language: str) -> set[int]:
+def months_named(word: str, language: str, *, alone: bool) -> set[int]:
     """The months that a word can name: `listopad` is November in Polish, and October in Croatian."""
     word = word.casefold()
     for known in (language or "en", "en"):
         if found := _months(known).get(word):
             return found
+    if len(word) < 4 and not alone:  # `ago` and `out` are months in Spanish and Portuguese.
+        return set()
     return {month for other in _COMMON.split() for month in _months(other).get(word, ())}
 
 
@@ -63,6 +66,8 @@ def _months(language: str) -> Mapping[str, set[int]]:
             for month, name in widths[width].items():
                 word = max(re.split(r"[\s.’'-]+", name.casefold()), key=len)  # Catalan has `de març`.
                 months[word].add(month)
+                if language == "he":  # Its "in" is part of the word.
+                    months[f"ב{word}"].add(month)
     if language == "en":
         months["sept"].add(9)
     return dict(months)

@@ -11,13 +11,18 @@ from babel import Locale
 
 from leadrope.collect.values.locales import Habits, Reading, multipliers
 
-_SAME_MARKS = str.maketrans("٫٬’−\u00a0\u202f\u2009，．", ".''-   ,.")
+_SAME_MARKS = str.maketrans("٫٬’−–\u00a0\u202f\u2009，．", ".''--   ,.")
 _NUMBER = re.compile(
     r"(?<!\d)(?:\d{1,3}(?:[ ']\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)(?:[eE][-+]?\d\d?(?!\w))?"
 )
-_RAISED_CENTS = re.compile(r"(?<![\d.,])(\d+(?:[.,]\d{3})*[.,]?) ?[ €] ?(\d\d)(?![\d.,%]|\s\d)")
+# As in `19<sup>99</sup> €` and `19€99`. Two whole prices side by side have two signs.
+_RAISED_CENTS = re.compile(
+    r"(?P<sign>\D+)?(?P<number>(\d+(?:[.,]\d{3})*[.,]?)(?: |(?(sign)(?!)|(?P<euro>€)))(?P<cents>\d\d))"
+    r"(?(sign)|(?(euro)|\D+))"
+)
+_MYRIADS = re.compile(r"(?:(\d+)[亿億억] ?)?(?:(\d+)[万萬만] ?)(\d{1,4}|\d,\d{3})(?![\d.])")
 _UNIT = re.compile(r" ?([^\W\d_]+)")
-_MINUS = re.compile(r"(?:^|[\s(:])-[^\w\s]?$")
+_MINUS = re.compile(r"(?:^|[\s(:$€£])-[^\w\s]?$")
 _MAX_LENGTH = 40
 _MAX_AMOUNT = 32
 
@@ -25,26 +30,34 @@ _MAX_AMOUNT = 32
 def numbers_in(text: str, habits: Habits) -> Iterator[Reading]:
     text = text.translate(_SAME_MARKS)
     is_money = is_amount(text)
-    if is_money and (split := _RAISED_CENTS.search(text)):  # As in `19<sup>99</sup>` and `19€99`.
-        yield Reading(_plain(Decimal(re.sub("[.,]", "", split[1]) + "." + split[2])), *split.span())
+    if is_money and (split := _RAISED_CENTS.fullmatch(text)):
+        yield Reading(_plain(Decimal(f"{re.sub('[.,]', '', split[3])}.{split['cents']}")), *split.span("number"))
+        return
+    for found in _MYRIADS.finditer(text) if len(text) < _MAX_LENGTH else ():
+        yield Reading(
+            int(found[1] or 0) * 10**8 + int(found[2]) * 10**4 + int(found[3].replace(",", "")), *found.span()
+        )
         return
     for found in _NUMBER.finditer(text):
         if len(found[0]) > _MAX_LENGTH or not (read := _read(found[0], habits.decimal_mark)):
             continue
         (value, sure), (start, end) = read, found.span()
         sure |= is_money and value == int(value) and habits.decimal_mark is None  # Few prices have three decimals.
-        if (unit := _UNIT.match(text, end)) and (factor := _factor(unit, habits)):
+        if (unit := _UNIT.match(text, end)) and (factor := _factor(unit, habits, is_money)):
             value, end = value * factor, unit.end()
             sure &= is_money or len(unit[1]) > 1 or not unit[1].isascii()  # `4K` may be a screen.
-        if _MINUS.search(text[max(start - 3, 0) : start]):
+        if _MINUS.search(text, max(start - 3, 0), start) and not text[: start - 1].rstrip()[-1:].isdigit():
             value, start = -value, text.rindex("-", 0, start)
         yield Reading(_plain(value), start, end, sure)
 
 
 def decimal_mark_of(text: str) -> str | None:
     """The mark that a text's unambiguous amounts use, if they agree."""
-    amounts = re.finditer(r"(?<![\w.,])(?:\d{1,3}(?:[.,]\d{3})+|\d+)([.,])\d\d(?![\w]|[.,]\d)", text)
-    ranked = Counter(found[1] for found in amounts).most_common()
+    numbers = re.finditer(
+        r"(\S{0,4} ?)(?<![\d.,])(?:\d{1,3}(?:[.,]\d{3}){1,5}|\d{1,15})([.,])\d\d(?!\d|[.,]\d)( ?\S{0,4})", text
+    )
+    amounts = (found for found in numbers if is_amount(f"{found[1]}1") or is_amount(f"1{found[3]}"))  # Not `9.00 Uhr`.
+    ranked = Counter(found[2] for found in amounts).most_common()
     return ranked[0][0] if ranked and (len(ranked) == 1 or ranked[0][1] > 3 * ranked[1][1]) else None
 
 
@@ -81,9 +94,10 @@ def _read(spelling: str, decimal_mark: str | None) -> tuple[Decimal, bool] | Non
     return Decimal(f"{''.join(whole)}.{fraction}e{exponent or 0}"), sure
 
 
-def _factor(unit: re.Match[str], habits: Habits) -> int | None:
+def _factor(unit: re.Match[str], habits: Habits, is_money: bool) -> int | None:
     word = unit[1]
-    if len(word) == 1 and word.isascii() and (unit[0] != word or word not in "kKMB"):  # `5 m` and `5m` are lengths.
+    is_size = word in "kKMB" and (unit[0] == word or is_money)
+    if len(word) == 1 and word.isascii() and not (is_size or (is_money and unit[0] == "m")):  # `5 m` is a length.
         return None
     known = multipliers(habits.language)
     return known.get(word.casefold()) or (known.get(word[0]) if word[0] > "\u3000" else None)

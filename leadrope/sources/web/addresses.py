@@ -36,11 +36,12 @@ class GuardedTransport(httpx.HTTPTransport):
         super().__init__(limits=httpx.Limits(max_keepalive_connections=0))
         self._allowed = {host.lower() for host in allowed_hosts}
 
-    def allow(self, host: str) -> None:
-        self._allowed.add(host.lower())
+    def allow(self, url: httpx.URL) -> None:
+        """Its host, on that port alone."""
+        self._allowed.add(_with_port(url))
 
     def allows(self, url: httpx.URL) -> bool:
-        return url.host in self._allowed or url.netloc.decode() in self._allowed
+        return not self._allowed.isdisjoint((url.host, url.netloc.decode(), _with_port(url)))
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         url = request.url
@@ -59,3 +60,7 @@ class GuardedTransport(httpx.HTTPTransport):
             request.method, url.copy_with(host=addresses[0]), headers=request.headers, extensions=extensions
         )
         return super().handle_request(pinned)
+
+
+def _with_port(url: httpx.URL) -> str:
+    return f"{url.host}:{url.port or ('443' if url.scheme == 'https' else '80')}"

@@ -5,9 +5,11 @@ import shutil
 import threading
 import time
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from queue import SimpleQueue
 from typing import Any
+
+import httpx
 
 from leadrope.errors import SourceError, UsageError
 from leadrope.sources.web.fetch import MAX_BYTES, Fetcher, Response
@@ -49,17 +51,16 @@ class Browser:
         self._thread.join(timeout=2)
 
     def _serve(self, started: "Future[None]") -> None:
-        with self._api.sync_playwright() as playwright:
+        with ExitStack() as stack:
             try:
-                browser = playwright.chromium.launch(
+                browser = stack.enter_context(self._api.sync_playwright()).chromium.launch(
                     executable_path=next(filter(None, map(shutil.which, _PROGRAMS)), None),
                     args=_FLAGS,
                     chromium_sandbox=not (hasattr(os, "geteuid") and os.geteuid() == 0),  # It refuses to, as root.
                     handle_sigint=False,
                 )
-            except self._api.Error as error:
-                reason = error.message.partition("\n")[0]
-                advice = "Install it, or run `playwright install chromium`."
+            except Exception as error:
+                reason, advice = str(error).partition("\n")[0], "Install it, or run `playwright install chromium`."
                 started.set_exception(UsageError(f"Cannot start Chromium ({reason}). {advice}"))
                 return
             started.set_result(None)
@@ -71,9 +72,10 @@ class Browser:
                     html.set_exception(error)
 
     def _render(self, browser: Any, response: Response) -> str:
+        requests = _Requests(self._fetcher, response)
         try:
             with browser.new_context(service_workers="block", accept_downloads=False) as context:
-                context.route("**/*", _Requests(self._fetcher, response).answer)
+                context.route("**/*", requests.answer)
                 context.route_web_socket("**/*", lambda _: None)  # Never connected.
                 page = context.new_page()
                 page.goto(response.url, timeout=SECONDS * 1000, wait_until="domcontentloaded")
@@ -83,6 +85,8 @@ class Browser:
                 language, inner = root.get_attribute("lang", timeout=5000) or "", root.inner_html(timeout=5000)
         except self._api.Error as error:
             raise Unavailable(f"Chromium could not render it ({error.message.partition(chr(10))[0]})") from None
+        if requests.failure:
+            raise Unavailable(requests.failure)
         if len(inner) > 2 * MAX_BYTES:
             raise SourceError(f"it renders to over {2 * MAX_BYTES // 10**6} MB")
         return f"<html lang={language[:20]!r}>{inner}</html>"
@@ -94,16 +98,16 @@ class _Requests:
     def __init__(self, fetcher: Fetcher, page: Response) -> None:
         self._fetcher = fetcher
         self._page: Response | None = page
+        self._origin = str(httpx.URL(page.url).join("/"))
+        self.failure = ""
+        """Why a request to the page's own site failed, if that may pass."""
         self._left = MAX_REQUESTS
         self._ends = time.monotonic() + SECONDS
 
     def answer(self, route: Any) -> None:
         request, response, self._page = route.request, self._page, None
         if response is None and request.method == "GET" and request.resource_type in _NEEDED:
-            self._left -= 1
-            if self._left >= 0 and time.monotonic() < self._ends:
-                with suppress(SourceError):
-                    response = self._fetcher.get(request.url, paced=request.is_navigation_request())
+            response = self._fetched(request)
         if response is None:
             route.abort()
             return
@@ -113,3 +117,19 @@ class _Requests:
         # The server's own rule on other origins stands, so no page reads an allowed private host through us.
         origins = {"access-control-allow-origin": response.headers.get("access-control-allow-origin", "none")}
         route.fulfill(status=response.status, content_type=kind, body=body, headers=origins)
+
+    def _fetched(self, request: Any) -> Response | None:
+        self._left -= 1
+        if self._left < 0 or time.monotonic() > self._ends:
+            return None
+        try:
+            response = self._fetcher.get(request.url, paced=request.is_navigation_request())
+            if response.status >= 500:
+                raise Unavailable(f"it answered HTTP {response.status}")
+        except SourceError as error:
+            if isinstance(error, Unavailable) and request.url.startswith(self._origin):
+                self.failure = f"{request.url:.100} did not load: {error}"
+            return None
+        # The browser sees no redirect, and would take what a private host sent for the first one's.
+        final = httpx.URL(response.url)
+        return None if final.netloc != httpx.URL(request.url).netloc and self._fetcher.guard.allows(final) else response
