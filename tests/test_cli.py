@@ -135,3 +135,9 @@ def test_models_pull_and_doctor(command, small_path):
     assert "yes" in next(line for line in command("models")[1].splitlines() if line.startswith("smollm2-135m"))
     assert small_path.samefile(command("pull", "smollm2-135m")[1].removesuffix("\n"))
     assert {"build", "devices", "threads", "cache"} <= {line.split()[0] for line in command("doctor")[1].splitlines()}
+
+
+def test_a_schema_as_an_editor_or_a_chat_leaves_it(command):
+    Path("clean.json").write_text('{"type": "array", "items": {"type": "integer"}}')
+    Path("loose.json").write_text('```json\n// Counts\n{"type": "array", "items": {"type": "integer",},}\n```')
+    assert command("grammar", "loose.json") == command("grammar", "clean.json")

@@ -40,7 +40,7 @@ def read(tmp_path):
         "<dl><dt>Weight</dt><dd>1.5</dd></dl>",
         "<table><tr><td>Gewicht</td><td>1,5</td></tr></table>",
         "<table><tr><th>Height</th><th>Weight</th></tr><tr><td>9</td><td>1.5</td></tr></table>",
-        '<aside><span class="item-weight">1.5</span></aside>',
+        '<aside><span class="weight">1.5</span></aside>',
         '<form><b data-weight="1.5">Buy</b></form>',
         '<meta itemprop="weight" content="1.5">',
         '<meta property="product:weight" content="1.5">',

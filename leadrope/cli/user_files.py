@@ -3,15 +3,21 @@
 import importlib.util
 import inspect
 import json
+import re
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import json5
+
 from leadrope.errors import LeadropeError, UsageError
 from leadrope.tool import Tool
+
+_MAX_LOOSE = 100_000
 
 
 def load_tools(path: Path) -> list[Tool | Callable[..., Any]]:
@@ -43,11 +49,22 @@ def load_schema(reference: str) -> Any:
     if reference.lower().endswith(".py"):
         raise UsageError(f"Say which class of `{reference}` is meant, as in `{reference}:Person`.")
     try:
-        return json.loads(Path(reference).read_bytes())
+        return _parsed(Path(reference).read_bytes())
     except OSError as error:
         raise UsageError(f"Cannot read `{reference}`: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:
         raise UsageError(f"`{reference}` is not valid JSON: {error}.") from None
+
+
+def _parsed(data: bytes) -> Any:
+    try:
+        return json.loads(data)
+    except json.JSONDecodeError as error:
+        # As editors and chats leave it: with comments, trailing commas or a Markdown fence. json5 is slow.
+        with suppress(ValueError):
+            if len(error.doc) < _MAX_LOOSE:
+                return json5.loads(re.sub(r"(?m)^\s*(?:```|#).*", "", error.doc))
+        raise
 
 
 def check_new(path: Path) -> None:

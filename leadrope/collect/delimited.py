@@ -14,7 +14,7 @@ TABLES = (".csv", ".tsv")
 SEPARATORS = ",;\t|"
 SAMPLE = 200
 
-_COMMENT = re.compile(r"#(?! of )[ #]|sep=")
+_COMMENT = re.compile(r"#(?! of )[ #]|sep=|```")
 
 
 class Cells(NamedTuple):

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx
+from threadpoolctl import threadpool_limits
 
 from leadrope.collect.crawl import Crawl
 from leadrope.collect.extraction.asking import Asker
@@ -150,6 +151,8 @@ def collect(
             )
             if task is not None:
                 return Researcher(loaded, toolbox, form if schema else None, cancelled).visit
+            # The embedder's idle threads would spin on the cores that the model needs, and halve its speed.
+            stack.enter_context(threadpool_limits(1, "blas"))
             extractor = Extractor(form, Asker(loaded, cancelled), embedder.load())
             return Visitor(
                 crawl, fetcher, extractor, embedder.load(), browser=browser, engine=engine, parallel=parallel

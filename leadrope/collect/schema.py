@@ -74,6 +74,8 @@ class Form:
 
 
 def form_of(given: Any, *, many: bool = False) -> Form:
+    if isinstance(given, str) and given.lower().endswith(".json"):
+        raise DefinitionError(f"`{given}` is a file, not names of fields. Pass it with `--schema`, or what it holds.")
     if isinstance(given, str):
         given = _from_names(given)
     if isinstance(given, list | tuple | bool) or given is None:

@@ -51,7 +51,8 @@ def candidates_in(
 ) -> Iterator[Candidate]:
     """With `looks`, a text whose label is no exact match must look the part."""
     for fact in facts:
-        if fact.is_url != matcher.wants_url:
+        is_stated_link = fact.is_url and fact.origin in ("JSON-LD", "meta") and fact.labels[0].words == field.words
+        if fact.is_url != matcher.wants_url and not (is_stated_link and looks and not looks.sort):
             continue
         match, label = matcher.best_label(fact)
         if fact.is_aside and not ASIDE.search(field.words):

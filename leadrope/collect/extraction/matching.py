@@ -26,7 +26,7 @@ class Matcher:
         synonyms = (name for name in self.names if name == field.words or " " not in name)
         self._own_terms = {term for name in synonyms for term in _terms(name)} | self._implied
         self.score = lru_cache(maxsize=2**13)(self._score)
-        is_link = max(self.score(name, True) for name in _LINKS) >= 0.8
+        is_link = max(self._cosine(field.words.split()[-1], name) for name in _LINKS) >= 0.7 or field.words in _LINKS
         self.wants_url = field.kind == "url" or (field.kind == "text" and is_link)
 
     def prepare(self, facts: Iterable[Fact]) -> None:

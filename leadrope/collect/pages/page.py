@@ -44,8 +44,10 @@ class Page:
         facts = [*self._linked_data.facts(self.title), *head_facts(self.root), *self._body_facts]
         facts += stated(self.url, [Label("url", 0.95, True), Label("link", 0.9, True)], "link", "address")
         # The site's own name fills in for every title and author that its template lacks.
-        site = {fact.text for fact in facts if fact.slot in ("og:site_name", "application-name")}
-        facts = [replace(fact, weight=fact.weight * _SITE) if fact.text in site else fact for fact in facts]
+        site = {fact.text: fact for fact in facts if fact.slot in ("og:site_name", "application-name")}
+        facts = [
+            fact if site.get(fact.text, fact) is fact else replace(fact, weight=fact.weight * _SITE) for fact in facts
+        ]
         return [*(replace(f, is_aside=True) if self._is_aside(f) else f for f in facts), *script_facts(self.root)]
 
     @cached_property
