@@ -1,6 +1,7 @@
 """The manual's code runs, with the 135M model in place of the one that it names."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -16,8 +17,9 @@ BLOCKS = {
 
 
 @pytest.mark.parametrize("name", BLOCKS)
-def test_the_code_runs(name, small_path, monkeypatch, capsys, duckduckgo):
-    monkeypatch.chdir(ROOT)
+def test_the_code_runs(name, small_path, monkeypatch, capsys, duckduckgo, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
     load = leadrope.load
     monkeypatch.setattr(leadrope, "load", lambda _, **options: load(small_path, n_ctx=1024, **options))
     exec(compile(BLOCKS[name], name, "exec"), {"__name__": "__main__"})
