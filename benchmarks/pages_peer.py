@@ -2,8 +2,8 @@
 
 import argparse
 import time
+from enum import Enum
 from pathlib import Path
-from typing import Literal
 
 import trafilatura
 from llama_cpp import Llama
@@ -28,12 +28,17 @@ class Article(BaseModel):
     date: str = Field(description="The day of publication, as YYYY-MM-DD.")
 
 
+class Availability(Enum):
+    IN_STOCK = "InStock"
+    OUT_OF_STOCK = "OutOfStock"
+
+
 class Product(BaseModel):
     """A product."""
 
     price: float
     sku: str
-    availability: Literal["InStock", "OutOfStock"]
+    availability: Availability
 
 
 def ask_peer(llama: Llama, record: type[BaseModel], html: bytes) -> dict:
@@ -44,7 +49,7 @@ def ask_peer(llama: Llama, record: type[BaseModel], html: bytes) -> dict:
     settings.temperature, settings.max_tokens = 0, 256
     agent = StructuredOutputAgent(provider, messages_formatter_type=MessagesFormatterType.CHATML)
     try:
-        return agent.create_object(record, text, llm_sampling_settings=settings).model_dump()
+        return agent.create_object(record, text, llm_sampling_settings=settings).model_dump(mode="json")
     except ValueError:
         return {}
 
@@ -54,11 +59,14 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds pages/")
     parser.add_argument("--model", default="smollm2")
     parser.add_argument("--limit", type=int, default=10, help="pages of each kind")
+    parser.add_argument("--kind", choices=TRUTH, help="only these")
     arguments = parser.parse_args()
     path, threads = resolve(arguments.model), machine.threads()
     with leadrope.load(path, n_ctx=4096) as model:
         llama = Llama(str(path), n_ctx=4096, n_threads=threads, n_threads_batch=threads, verbose=False)
         for (kind, keys), record in zip(TRUTH.items(), (Article, Product), strict=True):
+            if arguments.kind not in (None, kind):
+                continue
             cases = read_cases(arguments.data, kind)[: arguments.limit]
             rows, seconds = run(model, cases, NAMES[kind][0])
             started, theirs = time.perf_counter(), [ask_peer(llama, record, case["body"]) for case in cases]

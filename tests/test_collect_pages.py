@@ -62,6 +62,12 @@ def test_the_model_supplies_a_fields_other_names(read):
     assert read(page, "f_one")[0].data == {"f_one": None}
 
 
+def test_a_name_that_drops_the_word_that_matters_is_not_taken(read):
+    page = shop('<h1>Lamp</h1><meta itemprop="datePublished" content="2020-01-02">')
+    model = oracle(**{"expiry date ->": " date, end date, valid until\n"})
+    assert read(page, "expiry_date:date", model=model)[0].data == {"expiry_date": None}
+
+
 def test_the_model_can_only_choose_what_the_page_has(read, noise):
     [row] = read(shop('<h1>Lamp</h1><p class="maker">made in Oslo by hand</p>'), "maker, size:S|M", model=noise)
     assert row.status == "ok" and row.data["maker"] in "made in Oslo by hand" and row.data["size"] in ("S", "M", None)

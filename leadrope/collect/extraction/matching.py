@@ -1,5 +1,6 @@
 """How well a label on a page names a field, from 0 to 1."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -20,9 +21,11 @@ class Matcher:
         self._field = field
         self._embedder = embedder
         self._is_known = embedder.knows(field.words)
-        self.names = {field.words: 1.0} | {name: self._trust(name, rank) for rank, name in enumerate(other_names)}
         # Whatever holds a date is one, whether or not its label says so.
         self._implied = {"date", "time"} if field.kind in ("date", "datetime") else set()
+        # A model that offers `date` for `expiry date` has dropped the word that matters.
+        kept = (name for name in other_names if not set(name.split()) <= self._implied & set(field.words.split()))
+        self.names = {field.words: 1.0} | {name: self._trust(name, rank) for rank, name in enumerate(kept)}
         synonyms = (name for name in self.names if name == field.words or " " not in name)
         self._own_terms = {term for name in synonyms for term in _terms(name)} | self._implied
         self.score = lru_cache(maxsize=2**13)(self._score)
@@ -69,12 +72,10 @@ class Matcher:
         if lacking and label in _HEADS and name == self._field.words and name.endswith(label):
             return 0.72  # The page's name is its `product name`. Whether it is its `ceo name`, the value must show.
         if lacking:  # `price` says most of `current price`, and `name` little of `ceo name`.
-            is_bare = shared <= self._implied or label in _HEADS
-            return (
-                0.95
-                * self._cosine(name, label) ** (1 + is_bare)
-                * (0.7 if is_bare and name != self._field.words else 1)
-            )
+            like = self._cosine(name, label)
+            if shared <= self._implied or label in _HEADS:
+                like *= math.sqrt(like) * (1 if name == self._field.words else 0.7)
+            return 0.95 * like
         if not extra:
             return 1 if len(theirs) == len(ours) else 0.96
         # The last word says what a thing is: a `sale price` is a price, and a `price currency` is not.
