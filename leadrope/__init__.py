@@ -1,16 +1,21 @@
 """leadrope makes small local GGUF models dependable agents."""
 
-from leadrope import grammars
-from leadrope.engine import events
-from leadrope.engine.agent import Agent
-from leadrope.engine.model import Model
-from leadrope.engine.run import Claim, Run
-from leadrope.engine.writer import Completion
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from leadrope.errors import LeadropeError
-from leadrope.loading import load
-from leadrope.messages import Context, Message, Passage, Step, ToolCall, Usage
-from leadrope.shapes import Quote
-from leadrope.tool import Tool
+
+if TYPE_CHECKING:
+    from leadrope import grammars
+    from leadrope.engine import events
+    from leadrope.engine.agent import Agent
+    from leadrope.engine.model import Model
+    from leadrope.engine.run import Claim, Run
+    from leadrope.engine.writer import Completion
+    from leadrope.loading import load
+    from leadrope.messages import Context, Message, Passage, Step, ToolCall, Usage
+    from leadrope.shapes import Quote
+    from leadrope.tool import Tool
 
 __all__ = [
     "Agent",
@@ -31,3 +36,28 @@ __all__ = [
     "grammars",
     "load",
 ]
+
+# Each is imported when it is first used, so that `leadrope --help` does not wait for llama.cpp.
+_MODULES = {"events": "engine.events", "grammars": "grammars"}
+_HOMES = {
+    "Agent": "engine.agent",
+    "Model": "engine.model",
+    "Completion": "engine.writer",
+    "load": "loading",
+    "Quote": "shapes",
+    "Tool": "tool",
+    **dict.fromkeys(("Claim", "Run"), "engine.run"),
+    **dict.fromkeys(("Context", "Message", "Passage", "Step", "ToolCall", "Usage"), "messages"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name in _MODULES:
+            return import_module(f"leadrope.{_MODULES[name]}")
+        if name in _HOMES:
+            return getattr(import_module(f"leadrope.{_HOMES[name]}"), name)
+        raise AttributeError(f"module 'leadrope' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

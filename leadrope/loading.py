@@ -5,7 +5,7 @@ import os
 from leadrope.engine.llama.backend import LlamaBackend, MatcherName
 from leadrope.engine.model import Model
 from leadrope.formatters import Family
-from leadrope.models import resolve
+from leadrope.models import resolve, store
 
 
 def load(
@@ -18,6 +18,7 @@ def load(
     parallel: int = 4,
     formatter: str | Family | None = None,
     matcher: MatcherName = "llguidance",
+    drafts: bool = True,
 ) -> Model:
     """Load a model, fetching it first if it is not on disk.
 
@@ -31,6 +32,7 @@ def load(
         parallel: The most requests that are decoded together.
         formatter: A family's name or a `Family`, in place of the GGUF's own chat template.
         matcher: What enforces grammars. llama.cpp's own is much slower, and forces no tokens.
+        drafts: Whether to guess tokens from earlier text, and check several in a pass.
     """
     backend = LlamaBackend(
         resolve(model),
@@ -40,6 +42,8 @@ def load(
         n_threads=n_threads,
         parallel=parallel,
         matcher=matcher,
+        drafts=drafts,
+        preambles=store.preambles(),
     )
     try:
         return Model(backend, formatter)

@@ -17,7 +17,7 @@ import samples
 from leadrope import Agent, ToolCall
 from leadrope.errors import DownloadError, SourceError
 from leadrope.messages import RELEVANT
-from leadrope.models import reranker
+from leadrope.models import reranker, store
 from leadrope.models.wordpiece import WordPiece
 from leadrope.sources import database, index
 from leadrope.sources.html import visible_text
@@ -202,7 +202,7 @@ def test_the_index_is_private_versioned_and_can_be_cleared(folder):
         connection.execute("PRAGMA user_version = 99")
     with pytest.raises(SourceError, match="newer leadrope"):
         Documents(folder)
-    assert database.clear() > 0 and not file.exists()
+    assert store.clear(database.folder()) > 0 and not file.exists()
     file.parent.mkdir()
     file.write_text("not a database" * 100)
     with pytest.raises(SourceError, match="leadrope clear"):

@@ -1,4 +1,7 @@
-"""The command line: arguments in, display out. Results go to stdout, everything else to stderr."""
+"""The command line: arguments in, display out. Results go to stdout, everything else to stderr.
+
+A command imports what it needs when it runs, so that `--help` is quick.
+"""
 
 import logging
 import sys
@@ -6,7 +9,7 @@ import sys
 import typer
 
 from leadrope.cli import about, ask, cache, collect
-from leadrope.cli.display import NoticeHandler, printable, progress
+from leadrope.cli.terminal import NoticeHandler, printable, progress
 from leadrope.errors import LeadropeError
 
 app = typer.Typer(

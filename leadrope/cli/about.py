@@ -1,56 +1,33 @@
 """The commands that show what is there: `grammar`, `models` and `doctor`."""
 
-import inspect
 import platform
-from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from huggingface_hub import constants, get_token
-from rich.console import Console
-from rich.table import Table
 from typer import Argument
-
-from leadrope import grammars
-from leadrope.cli.user_files import load_schema, load_tools
-from leadrope.engine.llama import machine, native
-from leadrope.engine.llama.sizing import GB
-from leadrope.formatters import CallSyntax, Markers
-from leadrope.grammars import Grammar
-from leadrope.models import on_disk, store
-from leadrope.models.catalogue import catalogue
-from leadrope.shapes import JsonShape
-from leadrope.shapes.loose import standardise
-from leadrope.tool import Tool, gather
-
-_BARE_CALL = CallSyntax("{", before_name='"name": "', separator=None)
 
 
 def grammar(
     file: Annotated[str, Argument(help="A JSON Schema, tools as JSON, a Python file of tools, or file.py:Name.")],
 ) -> None:
     """Print the GBNF for a schema, a class, or a call of some tools."""
-    compiled = _grammar_of(load_tools(Path(file)) if file.lower().endswith(".py") else load_schema(file))
+    from leadrope.cli.grammar_of import grammar_of
+    from leadrope.cli.user_files import load_schema, load_tools
+
+    compiled = grammar_of(load_tools(Path(file)) if file.lower().endswith(".py") else load_schema(file))
     for constraint in compiled.unenforced:
         print(f"# Checked after decoding: {' '.join(constraint.split())}")
     print(compiled.gbnf, end="")
 
 
-def _grammar_of(thing: Any) -> Grammar:
-    is_definition = isinstance(thing, dict) and (isinstance(thing.get("name"), str) or "function" in thing)
-    if isinstance(thing, dict | bool) and not is_definition:
-        return grammars.from_schema(standardise(thing) if isinstance(thing, dict) else thing)
-    if not (is_definition or isinstance(thing, list | Tool) or inspect.isroutine(thing)):
-        return JsonShape.of_type(thing, getattr(thing, "__name__", "value")).outline
-    outlines = {tool.name: tool.shape.outline for tool in gather(thing if isinstance(thing, list) else [thing])}
-    roots = {name: outline.root for name, outline in outlines.items()}
-    unenforced = [f"{name}: {gap}" for name, outline in outlines.items() for gap in outline.unenforced]
-    call = Grammar(_BARE_CALL.grammar(roots, Markers({}), prose=False, message=False), unenforced=unenforced)
-    return grammars.satisfiable(call, "an empty list of tools")
-
-
 def models() -> None:
     """List the models that have a name, best first."""
+    from rich.console import Console
+    from rich.table import Table
+
+    from leadrope.models import on_disk
+    from leadrope.models.catalogue import catalogue
+
     table = Table("Name", "GB", "On disk", "Note", box=None, pad_edge=False)
     for entry in catalogue().values():
         note = ". ".join(filter(None, ({"default": "The default", "test": "For tests"}.get(entry.role), entry.note)))
@@ -60,6 +37,15 @@ def models() -> None:
 
 def doctor() -> None:
     """Show the build, devices, threads and caches."""
+    from importlib.metadata import version
+
+    from huggingface_hub import constants, get_token
+
+    from leadrope.engine.llama import machine, native
+    from leadrope.engine.llama.sizing import GB
+    from leadrope.models import on_disk, store
+    from leadrope.models.catalogue import catalogue
+
     gpus = [f"{gpu.name} ({gpu.free_bytes / GB:.1f} of {gpu.total_bytes / GB:.1f} GB free)" for gpu in native.gpus()]
     facts = {
         "leadrope": f"{version('leadrope')} on Python {platform.python_version()}, {platform.platform()}",

@@ -9,13 +9,8 @@ import typer
 from typer import Argument, Option
 
 import leadrope
-from leadrope.cli import display
-from leadrope.cli.user_files import check_new, load_schema, load_tools, write_new
-from leadrope.engine.strategies import StrategyName
+from leadrope.engine.settings import StrategyName
 from leadrope.errors import UsageError
-from leadrope.shapes import shape_of
-from leadrope.tool import ToolLike, gather
-from leadrope.tools import Documents, Web
 
 _WEB, _MODEL, _LIMITS = "With --web", "Model", "Limits and sampling"
 _NO_ANSWER = 3
@@ -54,6 +49,12 @@ def ask(
     seed: Annotated[int | None, Option(min=0, help="Makes sampling repeatable.", rich_help_panel=_LIMITS)] = None,
 ) -> None:
     """Answer a question, from documents, the web or your own functions."""
+    from leadrope.cli import display
+    from leadrope.cli.user_files import check_new, load_schema, load_tools, write_new
+    from leadrope.shapes import shape_of
+    from leadrope.tool import ToolLike, gather
+    from leadrope.tools import Documents, Web
+
     with redirect_stdout(sys.stderr):  # What a user's tool prints is no part of the result.
         # Everything that can be wrong is checked before a model is fetched.
         if not question.strip():

@@ -4,18 +4,15 @@ import signal
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
-from leadrope import collect as collecting
-from leadrope.cli.display import printable, progress
-from leadrope.cli.user_files import load_schema, load_tools
-from leadrope.collect.sources import SourceLike
 from leadrope.errors import UsageError
-from leadrope.tool import ToolLike
-from leadrope.tools import Documents, Web
+
+if TYPE_CHECKING:
+    from leadrope.collect import Collection
 
 _PAGES, _TASK, _MODEL = "Finding and fetching pages", "With --task", "Model"
 _NO_ROWS, _INTERRUPTED = 3, 130
@@ -55,6 +52,13 @@ def collect(
     threads: Annotated[int | None, Option(help="By default, the physical cores.", rich_help_panel=_MODEL)] = None,
 ) -> None:
     """Turn pages into rows, each value with its evidence. The same command resumes a job that was stopped."""
+    import leadrope.collect as collecting
+    from leadrope.cli.terminal import printable, progress
+    from leadrope.cli.user_files import load_schema, load_tools
+    from leadrope.collect.sources import SourceLike
+    from leadrope.tool import ToolLike
+    from leadrope.tools import Documents, Web
+
     if (fields is not None and schema) or (fields is None and not (schema or task)):
         raise UsageError("Say what to collect with either `--fields` or `--schema`.")
     if (docs or web or tools) and not task:
@@ -95,12 +99,12 @@ def collect(
         except KeyboardInterrupt:
             progress.print("Stopped. What was collected is kept: run the same command to go on.", style="yellow")
             raise typer.Exit(_INTERRUPTED) from None
-    _summarise(done, output, report)
+    progress.print(printable(_summary(done, output, report)))
     if done.rows == done.errors and not done.left:
         raise typer.Exit(_NO_ROWS)
 
 
-def _summarise(done: collecting.Collection, output: Path, report: Path | None) -> None:
+def _summary(done: "Collection", output: Path, report: Path | None) -> str:
     rows, errors = _counted(done.rows, "row"), _counted(done.errors, "error")
     lines = [f"{output}: {rows}, {done.doubtful:,} with a value to check, {errors}."]
     if done.errors:
@@ -114,7 +118,7 @@ def _summarise(done: collecting.Collection, output: Path, report: Path | None) -
         )
     if done.doubtful and not report:
         lines.append("To see each value beside its evidence, add --report report.html.")
-    progress.print(printable("\n".join(lines)))
+    return "\n".join(lines)
 
 
 def _counted(count: int, noun: str) -> str:

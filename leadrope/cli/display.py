@@ -1,24 +1,19 @@
 """Shows a run as it happens, and its result."""
 
 import json
-import logging
-import re
 import textwrap
 from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
-from rich.console import Console
 from rich.live import Live
 from rich.prompt import Confirm
 from rich.text import Text
 
 from leadrope import Quote, Run, events
+from leadrope.cli.terminal import printable, progress
 from leadrope.formatters.tool_free import show_call
 
-progress = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _REASONS = {
     "source_failed": "Every search failed, so there is nothing to answer from.",
     "max_steps": "Stopped at the limit on steps: raise --max-steps.",
@@ -26,16 +21,6 @@ _REASONS = {
     "max_seconds": "Stopped at the limit on time: raise --max-seconds.",
     "retries": "The model gave no valid answer, even when told why.",
 }
-
-
-def printable(text: str) -> str:
-    """Pages and models must not be able to send commands to the terminal."""
-    return _CONTROL_CHARACTERS.sub("", text)
-
-
-class NoticeHandler(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        progress.print(printable(record.getMessage()), style="yellow" if record.levelno > logging.INFO else "dim")
 
 
 def follow(stream: Iterable[events.Event], *, verbose: bool) -> Run:

@@ -11,8 +11,8 @@ from leadrope.engine.events import Event, Finished
 from leadrope.engine.loop import Loop
 from leadrope.engine.model import Model
 from leadrope.engine.run import Run
-from leadrope.engine.settings import Options, Settings, check_range
-from leadrope.engine.strategies import StrategyName, strategy_named
+from leadrope.engine.settings import Options, Settings, StrategyName, check_range
+from leadrope.engine.strategies import strategy_named
 from leadrope.engine.toolbox import Toolbox
 from leadrope.engine.transcript import Transcript
 from leadrope.errors import UsageError

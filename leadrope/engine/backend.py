@@ -46,6 +46,8 @@ class Request:
     enough: Callable[[str, Sequence["Piece"]], bool] | None = None
     """Ends the output as soon as it is true of the text so far and its pieces."""
     deadline: Deadline = field(default_factory=Deadline)
+    preamble: Prompt = ()
+    """A prompt of the instructions and tools alone. What this one shares with it may be kept on disk."""
 
 
 @dataclass(frozen=True)

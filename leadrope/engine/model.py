@@ -11,7 +11,7 @@ from leadrope.engine.writer import Completion, Writer
 from leadrope.errors import OutputError, UsageError
 from leadrope.formatters import Family, Formatter
 from leadrope.messages import Message, Passage
-from leadrope.shapes import shape_of
+from leadrope.shapes import JsonShape, shape_of
 
 _Value = TypeVar("_Value")
 
@@ -107,9 +107,12 @@ class Model:
             passages = _passages(sources)
             texts = [*(passage.text for passage in passages), messages[-1].content]
             messages[-1] = Message("user", "\n\n".join(texts))
+        shape = shape_of(output)
+        if system and isinstance(shape, JsonShape):  # Instructions are the same for many prompts, and so is a schema.
+            system = f"{system}\n\n{shape.instruction}"
         if system:
             messages.insert(0, Message("system", system))
-        return self.writer(Settings.of(options)).write_checked(messages, shape_of(output), passages)
+        return self.writer(Settings.of(options)).write_checked(messages, shape, passages)
 
 
 def _passages(sources: str | Mapping[str, str] | Sequence[Passage | str]) -> list[Passage]:

@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass, field, fields
-from typing import Any, Self, TypedDict
+from typing import Any, Literal, Self, TypedDict
 
 from leadrope.errors import UsageError
+
+StrategyName = Literal["direct", "react", "self-ask"]
 
 
 def check_range(name: str, value: Any, least: float, most: float = math.inf, *, whole: bool = False) -> None:

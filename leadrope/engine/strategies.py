@@ -3,7 +3,6 @@
 import re
 from collections.abc import Generator
 from itertools import groupby
-from typing import Literal
 
 from leadrope import grammars, words
 from leadrope.engine.events import Event
@@ -12,8 +11,6 @@ from leadrope.engine.writer import Writer
 from leadrope.errors import UsageError
 from leadrope.formatters import Prompt
 from leadrope.messages import Context, passages_of
-
-StrategyName = Literal["direct", "react", "self-ask"]
 
 
 class Strategy:

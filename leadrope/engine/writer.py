@@ -22,6 +22,7 @@ from leadrope.shapes import Invalid, JsonShape, Shape
 
 Prose = Literal["none", "start", "whole"]
 
+_NO_TASK = "\x01"  # No task begins so, so no word of one is taken for part of the preamble.
 _RESERVED_TOKENS, _ASIDE_TOKENS = 512, 96
 _DETOURS, _DETOURED_CLOSINGS, _MAX_DETOURED_ENDING = 60, 8, 100
 # A greedy model tends to repeat its mistake even when it is told.
@@ -61,6 +62,7 @@ class Writer:
         self.settings = settings
         self.deadline = deadline
         self._spent = Usage()
+        self._preamble: Prompt = ()
         self._started = time.monotonic()
         self._thinking_tokens = min(settings.thinking_tokens, backend.window // 8) if formatter.thinking else 0
 
@@ -87,6 +89,9 @@ class Writer:
     def begin(self, messages: Sequence[Message], tools: Sequence[Definition] = ()) -> Generator[Event, None, Prompt]:
         """The prompt up to where the reply starts, which for a thinking model is after its thoughts."""
         prompt = self.formatter.render(messages, tools)
+        if tools and not self._preamble:
+            system = [message for message in messages[:1] if message.role == "system"]
+            self._preamble = self.formatter.render([*system, Message("user", _NO_TASK)], tools)
         if (thinking := self.formatter.thinking) is None:
             return prompt
         markers, thought = self.formatter.markers, ""
@@ -156,7 +161,8 @@ class Writer:
     ) -> Generator[Event, None, Completion]:
         """A value from a tool-free prompt. When a check fails, the model is told and tries again."""
         *earlier, last = messages
-        asked = [*earlier, replace(last, content=f"{last.content}\n\n{shape.instruction}".strip())]
+        is_told = any(message.role == "system" and shape.instruction in message.content for message in earlier)
+        asked = [*earlier, replace(last, content=f"{last.content}\n\n{'' if is_told else shape.instruction}".strip())]
         retries = self.settings.retries
         for attempt in range(bool(mistake), retries + 1):
             prompt = yield from self.begin(self._correction(asked, mistake) if mistake else asked)
@@ -215,7 +221,9 @@ class Writer:
                 "Shorten it, or raise `n_ctx`."
             )
         allowed = min(max_tokens or self.settings.max_tokens, self.backend.window - size)
-        return Request(prompt, allowed, grammar, self.settings.sampling, deadline=self.deadline)
+        return Request(
+            prompt, allowed, grammar, self.settings.sampling, deadline=self.deadline, preamble=self._preamble
+        )
 
     def _generate(
         self,

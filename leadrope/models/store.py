@@ -8,7 +8,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
-from leadrope.errors import ModelError
+from leadrope.errors import LeadropeError, ModelError
 
 
 def cache_folder() -> Path:
@@ -17,6 +17,22 @@ def cache_folder() -> Path:
 
 def stored(name: str) -> Path:
     return cache_folder() / "models" / name
+
+
+def preambles() -> Path:
+    return cache_folder() / "preambles"
+
+
+def clear(folder: Path) -> int:
+    """Delete a folder of the cache, and give the bytes that this freed."""
+    if not folder.exists():
+        return 0
+    size = sum(file.stat().st_size for file in folder.iterdir())
+    try:
+        shutil.rmtree(folder)
+    except OSError as error:
+        raise LeadropeError(f"Cannot delete `{error.filename}`: {error.strerror}.") from None
+    return size
 
 
 def produce(target: Path, write: Callable[[Path], None]) -> Path:

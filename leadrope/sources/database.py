@@ -1,6 +1,5 @@
 """The SQLite files in leadrope's cache. They hold the user's text, so only their owner can read them."""
 
-import shutil
 import sqlite3
 import threading
 import weakref
@@ -18,18 +17,6 @@ _BUSY_SECONDS = 60
 
 def folder() -> Path:
     return cache_folder() / "sources"
-
-
-def clear() -> int:
-    """Delete the index and the web cache, and give the bytes that this freed."""
-    if not folder().exists():
-        return 0
-    size = sum(file.stat().st_size for file in folder().iterdir())
-    try:
-        shutil.rmtree(folder())
-    except OSError as error:
-        raise SourceError(f"Cannot delete `{error.filename}`: {error.strerror}.") from None
-    return size
 
 
 class Database:

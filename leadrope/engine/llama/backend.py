@@ -13,8 +13,10 @@ from weakref import finalize
 
 from leadrope.engine.backend import Backend, Generation, Request
 from leadrope.engine.llama import machine, native, sizing
+from leadrope.engine.llama.cache import common_length
 from leadrope.engine.llama.job import Job
 from leadrope.engine.llama.matchers import GuidanceMatcher, Matcher, NativeMatcher
+from leadrope.engine.llama.preambles import Preambles
 from leadrope.engine.llama.scheduler import Scheduler, closed_error
 from leadrope.engine.llama.vocabulary import Vocabulary
 from leadrope.engine.settings import check_range
@@ -43,6 +45,8 @@ class LlamaBackend(Backend):
         n_threads: int | None = None,
         parallel: int = 4,
         matcher: MatcherName = "llguidance",
+        drafts: bool = True,
+        preambles: Path | None = None,
     ) -> None:
         check_range("n_ctx", n_ctx, 32, 2**24, whole=True)
         check_range("n_gpu_layers", n_gpu_layers, -1, whole=True)
@@ -84,8 +88,19 @@ class LlamaBackend(Backend):
         )
         self.name, self._matcher_name = path.name, matcher
         self._in_use = threading.Lock()
+        identity = (
+            f"{path.resolve()} {path.stat().st_size} {path.stat().st_mtime_ns} {native.VERSION} {plan.gpu_layers}"
+        )
         free = partial(_free, context, self._weights, self._in_use)
-        self._scheduler = Scheduler(context, window=self.window, parallel=self.parallel, sequences=sequences, free=free)
+        self._scheduler = Scheduler(
+            context,
+            window=self.window,
+            parallel=self.parallel,
+            sequences=sequences,
+            drafts=drafts and self._weights.can_take_back,
+            preambles=Preambles(context, preambles, identity) if preambles else None,
+            free=free,
+        )
         self._finalizer = finalize(self, self._scheduler.close)
         self._vocabulary = Vocabulary(self._weights)
         self.markers = self._vocabulary.markers
@@ -106,7 +121,8 @@ class LlamaBackend(Backend):
                     f"A prompt of {len(prompt):,} tokens and an output of {request.max_tokens:,} "
                     f"cannot run in a window of {self.window:,}."
                 )
-            job = Job(request, prompt, vocabulary, self._matcher(request.grammar))
+            preamble = common_length(vocabulary.encode(request.preamble), prompt[:-1]) if request.preamble else 0
+            job = Job(request, prompt, vocabulary, self._matcher(request.grammar), preamble)
         try:
             if not job.finished:  # It is if the grammar left no choice.
                 self._scheduler.submit(job)

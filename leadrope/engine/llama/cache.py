@@ -21,7 +21,7 @@ class PrefixCache:
     def acquire(self, tokens: Sequence[int]) -> Slot:
         """A slot that holds as long a prefix of the tokens as any does, short of the last: its logits are needed."""
         shared, donor = max(
-            ((_common(slot.tokens, tokens[:-1]), slot) for slot in reversed(self._slots)),
+            ((common_length(slot.tokens, tokens[:-1]), slot) for slot in reversed(self._slots)),
             key=lambda pair: pair[0],
         )
         slot = donor
@@ -33,13 +33,17 @@ class PrefixCache:
             self.clear(slot)
             self._context.copy(donor.sequence, slot.sequence)
             slot.tokens = list(donor.tokens)
-        if shared < len(slot.tokens):
-            if self._context.truncate(slot.sequence, shared):
-                del slot.tokens[shared:]
-            else:
-                self.clear(slot)
+        self.cut(slot, shared)
         slot.busy = True
         return slot
+
+    def cut(self, slot: Slot, length: int) -> None:
+        """Forget a slot's tokens from here on, or all of them if the model cannot forget a part."""
+        if length < len(slot.tokens):
+            if self._context.truncate(slot.sequence, length):
+                del slot.tokens[length:]
+            else:
+                self.clear(slot)
 
     def release(self, slot: Slot) -> None:
         slot.busy = False
@@ -61,6 +65,6 @@ class PrefixCache:
         self._slots.append(slot)
 
 
-def _common(left: Sequence[int], right: Sequence[int]) -> int:
+def common_length(left: Sequence[int], right: Sequence[int]) -> int:
     differences = (index for index, (a, b) in enumerate(zip(left, right, strict=False)) if a != b)
     return next(differences, min(len(left), len(right)))

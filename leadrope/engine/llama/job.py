@@ -1,12 +1,14 @@
 """One request on its way through the decode thread."""
 
 import time
+from collections.abc import Sequence
 from queue import SimpleQueue
 
 import numpy as np
 from numpy.typing import NDArray
 
 from leadrope.engine.backend import Ending, Generation, Piece, Request
+from leadrope.engine.llama.drafts import Guess, Lookup
 from leadrope.engine.llama.matchers import Matcher
 from leadrope.engine.llama.sampler import Sampler
 from leadrope.engine.llama.vocabulary import Vocabulary
@@ -17,8 +19,12 @@ from leadrope.messages import Usage
 class Job:
     """`tokens` is the prompt and the output so far; whatever of it is not in the cache goes into the next pass."""
 
-    def __init__(self, request: Request, prompt: list[int], vocabulary: Vocabulary, matcher: Matcher) -> None:
+    def __init__(
+        self, request: Request, prompt: list[int], vocabulary: Vocabulary, matcher: Matcher, preamble: int
+    ) -> None:
         self.tokens = list(prompt)
+        self.preamble = prompt[:preamble]
+        self._lookup = Lookup(vocabulary.pieces)
         self.outbox: SimpleQueue[str | Generation | Exception] = SimpleQueue()
         self.finished = False
         self.abandoned = False
@@ -41,7 +47,21 @@ class Job:
         self._read += max(min(position + count, self._prompt_length) - position, 0)
         self._passes += self._has_chosen
 
-    def advance(self, logits: NDArray[np.float32]) -> None:
+    def guess(self) -> Guess:
+        """What may well come next, as far as the grammar and the limit allow."""
+        if not self._has_chosen:  # The prompt's last tokens are the template's, and say nothing of the reply.
+            return Guess([], 0)
+        tokens, match = self._lookup.guess(self.tokens)
+        room = self._prompt_length + self._request.max_tokens - len(self.tokens) - 1
+        return Guess(self._matcher.allowed(tokens[:room]), match)
+
+    def advance(self, rows: Sequence[NDArray[np.float32]], draft: list[int]) -> None:
+        """Choose from the first row. While its choices are the draft's, the rows after that hold too."""
+        start = len(self.tokens)
+        while not self.finished and (written := self.tokens[start:]) == draft[: len(written)]:
+            self._choose(rows[len(written)])
+
+    def _choose(self, logits: NDArray[np.float32]) -> None:
         self._has_chosen = True
         (token, logprob), second = self._sampler.choose(logits, self._matcher.mask())
         if token in self._vocabulary.end_tokens:

@@ -51,6 +51,10 @@ class Matcher:
         """Accept and give the tokens that the grammar now dictates."""
         return []
 
+    def allowed(self, tokens: list[int]) -> list[int]:
+        """As many of these as could come next, one after another."""
+        return tokens
+
     @property
     def complete(self) -> bool:
         """Whether only the end can follow."""
@@ -96,6 +100,9 @@ class GuidanceMatcher(Matcher):
             self.accept(tokens[-1])
             return tokens
         return tokens[:-held]
+
+    def allowed(self, tokens: list[int]) -> list[int]:
+        return tokens[: self._matcher.validate_tokens(tokens)] if tokens else []
 
     @property
     def complete(self) -> bool:

@@ -135,6 +135,9 @@ class Weights:
         self.size: int = lib.llama_model_size(self.pointer)
         self.layers: int = lib.llama_model_n_layer(self.pointer)
         self.trained_window: int = lib.llama_model_n_ctx_train(self.pointer)
+        self.can_take_back: bool = not (
+            lib.llama_model_is_recurrent(self.pointer) or lib.llama_model_is_hybrid(self.pointer)
+        )
         self.token_count: int = lib.llama_vocab_n_tokens(self.vocab)
         self.bos: int = lib.llama_vocab_bos(self.vocab)
         self.eos: int = lib.llama_vocab_eos(self.vocab)
@@ -200,7 +203,8 @@ class Chunk(NamedTuple):
     sequence: int
     position: int
     tokens: Sequence[int]
-    wants_logits: bool
+    outputs: int
+    """For how many of its last tokens the logits are wanted."""
 
 
 class Context:
@@ -221,22 +225,23 @@ class Context:
         self._batch = lib.llama_batch_init(self.batch_size, 0, 1)
         self._token_count = weights.token_count
 
-    def decode(self, chunks: Sequence[Chunk]) -> list[NDArray[np.float32] | None] | None:
-        """One pass. Gives the logits of each chunk that wants them, valid until the next; None if the cache is full."""
-        batch, index, last = self._batch, 0, []
+    def decode(self, chunks: Sequence[Chunk]) -> list[list[NDArray[np.float32]]] | None:
+        """One pass. Gives each chunk's logits, valid until the next; None if the cache is full."""
+        batch, index, rows = self._batch, 0, []
         for chunk in chunks:
             for offset, token in enumerate(chunk.tokens):
                 batch.token[index], batch.pos[index] = token, chunk.position + offset
                 batch.n_seq_id[index], batch.seq_id[index][0], batch.logits[index] = 1, chunk.sequence, False
                 index += 1
-            batch.logits[index - 1] = chunk.wants_logits
-            last.append(index - 1 if chunk.wants_logits else None)
+            rows.append(range(index - chunk.outputs, index))
+            for row in rows[-1]:
+                batch.logits[row] = True
         batch.n_tokens = index
         if (status := lib.llama_decode(self._pointer, batch)) == 1:
             return None
         if status:
             raise ModelError(f"llama.cpp failed to evaluate a batch (status {status}): {_reason()}.")
-        return [None if row is None else self._logits(row) for row in last]
+        return [list(map(self._logits, wanted)) for wanted in rows]
 
     def truncate(self, sequence: int, length: int) -> bool:
         """Forget a sequence from a position on. A recurrent model can only forget all of it."""
@@ -245,6 +250,20 @@ class Context:
     def copy(self, source: int, target: int) -> None:
         """Give an empty sequence the cells of another; nothing is duplicated."""
         lib.llama_memory_seq_cp(self._memory, source, target, -1, -1)
+
+    def state_size(self, sequence: int) -> int:
+        return int(lib.llama_state_seq_get_size(self._pointer, sequence))
+
+    def state(self, sequence: int) -> bytearray:
+        data = bytearray(self.state_size(sequence))
+        array = (ctypes.c_uint8 * len(data)).from_buffer(data)
+        lib.llama_state_seq_get_data(self._pointer, array, len(data), sequence)
+        return data
+
+    def restore(self, sequence: int, state: bytes) -> bool:
+        """The state must be whole: llama.cpp aborts the process on one that is not. False if there is no room."""
+        array = (ctypes.c_uint8 * len(state)).from_buffer_copy(state)
+        return bool(lib.llama_state_seq_set_data(self._pointer, array, len(state), sequence))
 
     def free(self) -> None:
         lib.llama_batch_free(self._batch)

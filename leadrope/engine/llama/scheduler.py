@@ -1,22 +1,45 @@
 """The decode thread. It alone touches the context, and puts the work of all callers into shared passes."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
+from typing import NamedTuple
 
-from leadrope.engine.llama.cache import PrefixCache, Slot
+from leadrope.engine.llama.cache import PrefixCache, Slot, common_length
+from leadrope.engine.llama.drafts import Economy, Guess
 from leadrope.engine.llama.job import Job
 from leadrope.engine.llama.native import Chunk, Context
+from leadrope.engine.llama.preambles import MIN_TOKENS, Preambles
 from leadrope.errors import ModelError
 
 # Cells kept free for each running job when another is admitted, so that few have to be set back.
 _HEADROOM = 64
+_WORTH_WAITING_FOR = 16
+
+
+class _Part(NamedTuple):
+    """A job's part of a pass. The chunk ends with the draft, which is the beginning of the guess."""
+
+    chunk: Chunk
+    guess: Guess
+    draft: list[int]
 
 
 class Scheduler:
     def __init__(
-        self, context: Context, *, window: int, parallel: int, sequences: int, free: Callable[[], None]
+        self,
+        context: Context,
+        *,
+        window: int,
+        parallel: int,
+        sequences: int,
+        drafts: bool,
+        preambles: Preambles | None,
+        free: Callable[[], None],
     ) -> None:
+        self._economy = Economy() if drafts else None
+        self._preambles = preambles
         self._free = free
         self._context = context
         self._cache = PrefixCache(context, sequences)
@@ -67,41 +90,73 @@ class Scheduler:
                 for job in [job for job in self._running if job.finished]:
                     self._cache.release(self._running.pop(job))
                 self._waiting = deque(job for job in self._waiting if not job.finished)
-                while self._waiting and self._has_room(self._waiting[0]):
+                while self._waiting and self._may_start(self._waiting[0]):
                     job = self._waiting.popleft()
                     self._running[job] = self._cache.acquire(job.tokens)
+                    self._restore(job.preamble, self._running[job])
                 if self._running:
                     return True
                 self._wake.wait()
             return False
 
-    def _has_room(self, job: Job) -> bool:
+    def _may_start(self, job: Job) -> bool:
+        """It waits for room, and for a prefix that another job is reading, which it will then share."""
         cells = sum(len(other.tokens) + _HEADROOM for other in (*self._running, job))
-        return not self._running or (len(self._running) < self._parallel and cells <= self._window)
+        if self._running and (len(self._running) == self._parallel or cells > self._window):
+            return False
+        reading = ((other, slot) for other, slot in self._running.items() if _unread(other, slot) > _WORTH_WAITING_FOR)
+        return all(
+            common_length(job.tokens, other.tokens) <= len(slot.tokens) + _WORTH_WAITING_FOR for other, slot in reading
+        )
+
+    def _restore(self, preamble: list[int], slot: Slot) -> None:
+        if self._preambles and len(preamble) - len(slot.tokens) >= MIN_TOKENS and self._preambles.has(preamble):
+            self._cache.clear(slot)
+            slot.tokens = list(preamble) if self._preambles.load(slot.sequence, preamble) else []
 
     def _pass(self) -> None:
-        chunks = self._plan()
-        if (rows := self._context.decode(list(chunks.values()))) is None:
+        parts, started = self._plan(), time.perf_counter()
+        if (logits := self._context.decode([part.chunk for part in parts.values()])) is None:
             self._make_room()
             return
-        for (job, chunk), logits in zip(chunks.items(), rows, strict=True):
-            self._running[job].tokens += chunk.tokens
-            job.note_pass(chunk.position, len(chunk.tokens))
-            if logits is not None:
-                try:
-                    job.advance(logits)
-                except Exception as error:
-                    job.fail(error)
+        if self._economy:
+            self._economy.note_pass(
+                sum(len(part.chunk.tokens) for part in parts.values()), time.perf_counter() - started
+            )
+        for (job, part), rows in zip(parts.items(), logits, strict=True):
+            slot, start = self._running[job], len(job.tokens)
+            slot.tokens += part.chunk.tokens
+            job.note_pass(part.chunk.position, len(part.chunk.tokens))
+            if self._preambles and len(slot.tokens) == self._stop_for_saving(job, part.chunk.position):
+                self._preambles.save(slot.sequence, job.preamble)
+            try:
+                if rows:
+                    job.advance(rows, part.draft)
+            except Exception as error:
+                job.fail(error)
+            if rows and self._economy:
+                self._economy.note_guess(part.guess, job.tokens[start:])
+                self._cache.cut(slot, start + common_length(part.draft, job.tokens[start:]))
 
-    def _plan(self) -> dict[Job, Chunk]:
+    def _plan(self) -> dict[Job, _Part]:
         """Fill a batch, least unread first: jobs that are writing never wait behind a long prompt."""
-        chunks, room = {}, self._context.batch_size
-        for job, slot in sorted(self._running.items(), key=lambda item: len(item[0].tokens) - len(item[1].tokens)):
+        parts, room = {}, self._context.batch_size
+        for job, slot in sorted(self._running.items(), key=lambda item: _unread(*item)):
             start = len(slot.tokens)
-            if tokens := job.tokens[start : start + room]:
-                chunks[job] = Chunk(slot.sequence, start, tokens, start + len(tokens) == len(job.tokens))
-                room -= len(tokens)
-        return chunks
+            if not (tokens := job.tokens[start : self._stop_for_saving(job, start)][:room]):
+                continue
+            is_last, guess, draft = start + len(tokens) == len(job.tokens), Guess([], 0), []
+            if is_last and self._economy:
+                guess, spare = job.guess(), (room - len(tokens)) // len(self._running)
+                draft = guess.tokens[: min(self._economy.length(guess, len(self._running)), spare)]
+            parts[job] = _Part(Chunk(slot.sequence, start, tokens + draft, is_last + len(draft)), guess, draft)
+            room -= len(tokens) + len(draft)
+        return parts
+
+    def _stop_for_saving(self, job: Job, position: int) -> int | None:
+        """The end of the job's preamble, if that is ahead and should be saved before any of the task is read."""
+        end = len(job.preamble)
+        return end if position < end >= MIN_TOKENS and self._preambles and self._preambles.wants(job.preamble) else None
 
     def _make_room(self) -> None:
         """The cache is full: forget an idle sequence, or else set the newest job back to waiting."""
@@ -114,6 +169,10 @@ class Scheduler:
         self._cache.release(slot)
         with self._wake:
             self._waiting.appendleft(job)
+
+
+def _unread(job: Job, slot: Slot) -> int:
+    return len(job.tokens) - len(slot.tokens)
 
 
 def closed_error() -> ModelError:

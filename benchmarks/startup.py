@@ -1,0 +1,61 @@
+"""How long `--help` takes, a first and a repeated `ask` wait for their first token, and a busy neighbour costs."""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+
+import leadrope
+from leadrope.models import store
+
+LEADROPE = [sys.executable, "-m", "leadrope"]
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def first_token(model: str) -> float:
+    """From the start of a process until its agent's first text, with the `Web` tool's definitions in the prompt."""
+    code = f"""
+import leadrope, time
+from leadrope.tools import Web
+with leadrope.load({model!r}) as model:
+    stream = model.backend.stream
+    model.backend.stream = lambda request: (next(stream(request)), print(time.time()), exit())
+    leadrope.Agent(model, [Web()]).propose("Who built the Skarvey lighthouse?")"""
+    started = time.time()
+    return float(subprocess.check_output([sys.executable, "-c", code])) - started
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="smollm2")
+    model = parser.parse_args().model
+    helps = [seconds(lambda: subprocess.check_output([*LEADROPE, "--help"])) for _ in range(9)]
+    print(f"--help: {statistics.median(helps):.2f} s", flush=True)
+
+    store.clear(store.preambles())
+    print(f"first token: {first_token(model):.1f} s, then {first_token(model):.1f} s", flush=True)
+
+    with leadrope.load(model, drafts=False) as loaded:
+
+        def work(topic: str) -> float:
+            return seconds(lambda: loaded.complete(f"{topic}. {'Say all that you know of it. ' * 8}", max_tokens=40))
+
+        work("Rope")
+        alone = work("Sails")
+        with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
+            try:
+                beside = work("Tides")
+            finally:
+                busy.kill()
+    print(f"alone {alone:.1f} s, beside a busy process {beside:.1f} s: {beside / alone:.1f} times")
+
+
+if __name__ == "__main__":
+    main()
