@@ -22,11 +22,15 @@ def seconds(work: Callable[[], object]) -> float:
 def first_token(model: str) -> float:
     """From the start of a process until its agent's first text, with the `Web` tool's definitions in the prompt."""
     code = f"""
-import leadrope, time
+import dataclasses, leadrope, time
 from leadrope.tools import Web
 with leadrope.load({model!r}) as model:
     stream = model.backend.stream
-    model.backend.stream = lambda request: (next(stream(request)), print(time.time()), exit())
+    def stop_at_the_first(request):  # Without the grammar, whose forced text would come at once.
+        list(stream(dataclasses.replace(request, grammar=None, max_tokens=1)))
+        print(time.time())
+        exit()
+    model.backend.stream = stop_at_the_first
     leadrope.Agent(model, [Web()]).propose("Who built the Skarvey lighthouse?")"""
     started = time.time()
     return float(subprocess.check_output([sys.executable, "-c", code])) - started

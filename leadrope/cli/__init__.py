@@ -9,7 +9,6 @@ import sys
 import typer
 
 from leadrope.cli import about, ask, cache, collect
-from leadrope.cli.terminal import NoticeHandler, printable, progress
 from leadrope.errors import LeadropeError
 
 app = typer.Typer(
@@ -31,13 +30,21 @@ for command in (
     app.command()(command)
 
 
-def main() -> None:
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+@app.callback()
+def _show_notices() -> None:
+    from leadrope.cli.terminal import NoticeHandler
+
     log = logging.getLogger("leadrope")
     log.setLevel(logging.INFO)
     log.addHandler(NoticeHandler())
+
+
+def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app()
     except LeadropeError as error:
+        from leadrope.cli.terminal import printable, progress
+
         progress.print(printable(f"Error: {error}"), style="red")
         sys.exit(1)
