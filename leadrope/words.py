@@ -72,6 +72,11 @@ def names(text: str) -> set[str]:
     return set(keywords(" ".join(word for word in found if word[0].isupper())))
 
 
+def bare(text: str) -> str:
+    """Its letters and digits, in one case."""
+    return "".join(filter(str.isalnum, text.casefold()))
+
+
 def is_unspaced(term: str) -> bool:
     return bool(re.match(f"[{_UNSPACED}]", term))
 

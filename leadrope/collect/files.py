@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from filelock import FileLock, Timeout
 
@@ -43,6 +44,17 @@ def alone_on(output: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def append_whole(file: BinaryIO, data: bytes) -> None:
+    """To an unbuffered file. A full disk or Ctrl-C leaves none of the data, rather than a part."""
+    end = file.seek(0, os.SEEK_END)
+    try:
+        while data:
+            data = data[file.write(data) :]
+    except BaseException:
+        file.truncate(end)
+        raise
 
 
 def digest_of(path: Path) -> str:

@@ -1,6 +1,6 @@
 """A job's record on disk: a header, then a line for each finished source. The output is made from it.
 
-It is only ever appended to, so whatever a crash cuts off is simply done again.
+Between refreshes it is only appended to, so whatever a crash cuts off is simply done again.
 """
 
 import json
@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from leadrope.collect.files import replacing
+from leadrope.collect.files import append_whole, replacing
 from leadrope.collect.rows import Row, now
 from leadrope.errors import JobError
 
@@ -31,6 +31,9 @@ class Header:
     """What to load it by. None if the job was given a loaded one."""
     weights: str
     started: str = field(default_factory=now)
+
+    def line(self) -> bytes:
+        return _line({"leadrope_job": VERSION, **asdict(self)})
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ class Journal:
     @classmethod
     def create(cls, path: Path, header: Header) -> Self:
         with replacing(path) as draft:
-            draft.write_bytes(_line({"leadrope_job": VERSION, **asdict(header)}))
+            draft.write_bytes(header.line())
         return cls(path)
 
     def get(self, key: str) -> Entry | None:
@@ -106,7 +109,7 @@ class Journal:
     def begin_refresh(self) -> Self:
         """A journal with only the newest entries, all stale, in place of this one."""
         with replacing(self.path) as draft:
-            draft.write_bytes(_line({"leadrope_job": VERSION, **asdict(self.header)}))
+            draft.write_bytes(self.header.line())
             fresh = type(self)(draft)
             try:
                 for entry in self.entries(as_finished=True):
@@ -131,13 +134,7 @@ class Journal:
             self._file.truncate(self._end)  # A line that a crash cut off.
         if self._file.seek(0, os.SEEK_END) != self._end:
             raise JobError(f"Another job is writing to `{self.path}`. Stop one of the two, and run the other again.")
-        try:
-            written = 0
-            while written < len(line):
-                written += self._file.write(line[written:])
-        except BaseException:
-            self._file.truncate(self._end)
-            raise
+        append_whole(self._file, line)
         offset, self._end = self._end, self._end + len(line)
         self._apply(data, offset)
         if "event" in data or time.monotonic() - self._synced > _SYNC_SECONDS:

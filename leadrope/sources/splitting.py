@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from leadrope.messages import Passage
+from leadrope.words import bare
 
 _MAX_SENTENCES = 12
 # Shorter blocks, such as a product's name and its price, mean little without their neighbours.
@@ -39,7 +40,7 @@ class Paragraph:
     @property
     def title(self) -> str:
         """The document's name, and the headings that say more than that."""
-        headings = (line for line in self.heading.splitlines() if _bare(line) not in _bare(self.name))
+        headings = (line for line in self.heading.splitlines() if bare(line) not in bare(self.name))
         return " › ".join(filter(None, (self.name, *headings)))
 
     @property
@@ -83,7 +84,3 @@ def sentence_spans(text: str, start: int, end: int) -> Iterator[tuple[int, int]]
     for cut in [*(found.end() for found in _SENTENCE_END.finditer(text, start, end)), end]:
         yield from (piece.span() for piece in _PIECE.finditer(text, start, cut))
         start = cut
-
-
-def _bare(text: str) -> str:
-    return "".join(filter(str.isalnum, text.casefold()))

@@ -18,6 +18,7 @@ from leadrope.collect.pages.page import Page
 from leadrope.collect.schema import Field
 from leadrope.collect.values.locales import Reading
 from leadrope.models.embedder import Embedder
+from leadrope.words import bare
 
 # Scores above which no other name is tried, the model is not asked, and a candidate is considered at all.
 CERTAIN, SURE, POSSIBLE = 0.93, 0.75, 0.56
@@ -61,7 +62,7 @@ class Finder:
         found = ranked(list(candidates_in(page.facts, self.field, self._by_name, page)), page.centre)
         if not (found and found[0].score >= CERTAIN and len(close_to_best(found)) == 1):
             found = ranked(self.candidates(page.facts, page), page.centre)
-        best = max((candidate.score for candidate in found), default=0)
+        best = found[0].score if found else 0
         return next((one for one in self._attempts(found, page) if one.value is not None), Finding(None, 1 - best / 2))
 
     def find_all(self, facts: Sequence[Fact], page: Page) -> list[Finding]:
@@ -96,9 +97,9 @@ class Finder:
     def interpret(self, close: Sequence[Candidate]) -> Finding:
         """Which of the field's options the text means."""
         best, field = close[0], self.field
-        named = {_bare(str(option)): option for option in field.options}
-        named |= {_bare(field.words): True, "yes": True, "no": False} if field.is_boolean else {}
-        if best.score >= HINTED and (key := _bare(best.quote)) in named:
+        named = {bare(str(option)): option for option in field.options}
+        named |= {bare(field.words): True, "yes": True, "no": False} if field.is_boolean else {}
+        if best.score >= HINTED and (key := bare(best.quote)) in named:
             return replace(Finding.of(best), value=named[key])
         value, odds = self._meaning(tuple(_lines(close)))
         return replace(Finding.of(best, odds), value=value)
@@ -190,7 +191,3 @@ def _near_centre(page: Page) -> list[Fact]:
 def _lines(close: Sequence[Candidate]) -> list[str]:
     texts = ((one.label.words, one.fact.text[: max(_MAX_LINE, one.reading.start + 40)]) for one in close)
     return list(dict.fromkeys(" ".join(f"{label}: {text}".removeprefix(": ").split()) for label, text in texts))
-
-
-def _bare(text: str) -> str:
-    return "".join(filter(str.isalnum, text.casefold()))

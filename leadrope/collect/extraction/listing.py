@@ -36,7 +36,7 @@ def listed(page: Page, finders: Sequence[Finder]) -> list[list[Finding | list[Fi
     for column in columns:
         column.guess({other.usual_slot for other in columns})
     found = [column.findings() for column in columns]
-    return [list(record) for n, record in enumerate(zip(*found, strict=True)) if _is_an_item(n, record, columns)]
+    return [list(record) for record in zip(*found, strict=True) if _is_an_item(record, columns)]
 
 
 class _Scores:
@@ -200,7 +200,7 @@ def _has_amount(text: str) -> bool:
     return any(is_amount(" ".join(parts[n : n + 2])) for n in range(len(parts)))
 
 
-def _is_an_item(number: int, record: Sequence[Finding | list[Finding]], columns: Sequence[_Column]) -> bool:
+def _is_an_item(record: Sequence[Finding | list[Finding]], columns: Sequence[_Column]) -> bool:
     """An advert or a `Load more` among the items has at most one value, and that in a place of its own."""
     filled = [
         (one, column)

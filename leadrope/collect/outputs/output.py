@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import closing, suppress
 from pathlib import Path
 
-from leadrope.collect.files import digest_of, replacing
+from leadrope.collect.files import append_whole, digest_of, replacing
 from leadrope.collect.journal import Entry, Journal
 from leadrope.collect.outputs.tables import WRITERS, columns_of
 from leadrope.collect.rows import Row
@@ -66,13 +66,8 @@ class Lines:
 
     def add(self, entry: Entry) -> None:
         with self.path.open("ab", buffering=0) as file:
-            end, lines = file.tell(), b"".join(row.line() for row in entry.joined())
-            try:
-                while lines:
-                    lines = lines[file.write(lines) :]
-            except OSError:  # A full disk leaves no half row.
-                file.truncate(end)
-                raise
+            end = file.tell()
+            append_whole(file, b"".join(row.line() for row in entry.joined()))
             self._size = file.tell() if end == self._size else -1
 
     def end(self, journal: Journal) -> None:
