@@ -1,150 +1,100 @@
-"""leadrope beside llama-server and llama-cpp-python's JSON mode: one GGUF, the same threads, taking turns."""
+"""leadrope beside llama-server, JSON mode and llama-cpp-agent: one GGUF, the same threads, taking turns."""
 
 import argparse
-import json
-import random
-import shlex
-import socket
-import subprocess
-import time
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
+import importlib.util
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-import httpx
-import llama_cpp
-from pydantic import BaseModel
-
-import leadrope
+import speed_workloads
 from leadrope.engine.llama import machine
 from leadrope.models import resolve
-from leadrope.shapes import shape_of
+from speed_chart import draw
+from speed_contenders import Contender, JsonMode, Leadrope, LlamaCppAgent, LlamaServer
+from speed_workloads import TOGETHER, Workload
 
-SYSTEM = "Extract the order from the message."
-MAX_TOKENS = 200
-TOGETHER = 8
-
-# Gives the record, and the tokens that were read and written.
-Contender = Callable[[str], tuple[Any, int, int]]
+_contender: Contender
 
 
-class Order(BaseModel):
-    customer: str
-    email: str
-    product: str
-    quantity: int
-    city: str
-    is_gift: bool
+def _start(kind: type[Contender], *arguments: Any) -> None:
+    global _contender
+    _contender = kind(*arguments)
 
 
-def orders(seed: int) -> Iterator[tuple[str, dict[str, Any]]]:
-    draw = random.Random(seed)
-    while True:
-        first = draw.choice(["Ida", "Tomasz", "Aiko", "Marisol", "Kwame", "Henrik", "Priya", "Noor"])
-        last = draw.choice(["Berg", "Kowalski", "Tanaka", "Fuentes", "Mensah", "Lindqvist", "Raman", "Haddad"])
-        order = Order(
-            customer=f"{first} {last}",
-            email=f"{first}.{last}@example.org".lower(),
-            product=draw.choice(["Brass Storm Lantern", "Braided Mooring Rope", "Folding Anchor", "Oilskin Jacket"]),
-            quantity=draw.randint(2, 40),
-            city=draw.choice(["Bergen", "Gdansk", "Yokohama", "Valparaiso", "Cape Town", "Saint-Malo"]),
-            is_gift=draw.random() < 0.5,
-        )
-        wish = "It is a gift, so please wrap it." if order.is_gift else "It is not a gift."
-        text = (
-            f"Hello, this is {order.customer}. Please send {order.quantity} of the {order.product} to our office in "
-            f"{order.city}. {wish} You can reach me at {order.email} on weekdays."
-        )
-        yield text, order.model_dump()
+def _call(method: str, *arguments: Any) -> Any:
+    return getattr(_contender, method)(*arguments)
 
 
-def with_leadrope(model: leadrope.Model, text: str) -> tuple[Any, int, int]:
-    result = model.complete(text, output=Order, system=SYSTEM, max_tokens=MAX_TOKENS)
-    return result.value.model_dump(), result.usage.prompt_tokens, result.usage.output_tokens
-
-
-def chat(text: str) -> dict[str, Any]:
-    """The schema stands in the system message, where a cache of prefixes can keep it."""
-    system = f"{SYSTEM}\n\n{shape_of(Order).instruction}"
-    messages = [{"role": "system", "content": system}, {"role": "user", "content": text}]
-    form = {"type": "json_object", "schema": Order.model_json_schema()}
-    return {"messages": messages, "response_format": form, "temperature": 0, "max_tokens": MAX_TOKENS}
-
-
-def parsed(reply: Any) -> tuple[Any, int, int]:
-    record, usage = None, reply["usage"]
-    with suppress(ValueError):
-        record = json.loads(reply["choices"][0]["message"]["content"])
-    return record, reply.get("timings", {}).get("prompt_n", 0), usage["completion_tokens"]
-
-
-@contextmanager
-def llama_server(command: str, path: Path, threads: int) -> Iterator[Contender]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    options = f"--host 127.0.0.1 --port {port} -t {threads} -c 4096 -np {TOGETHER} --kv-unified"
-    arguments = [*shlex.split(command), "-m", path, *options.split()]
-    with (
-        subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=600, trust_env=False) as client,
-    ):
-        try:
-            while server.poll() is None:
-                with suppress(httpx.TransportError):
-                    if client.get("/health").is_success:
-                        break
-                time.sleep(0.2)
-            yield lambda text: parsed(client.post("/v1/chat/completions", json=chat(text)).json())
-        finally:
-            server.terminate()
-
-
-def race(contenders: dict[str, Contender], at_once: int, rounds: int) -> None:
-    """The first round fills each one's caches, and does not count."""
-    totals, cases = defaultdict[str, Counter[str]](Counter), orders(seed=at_once)
-    for number in range(rounds + 1):
-        texts, truths = zip(*(next(cases) for _ in range(at_once)), strict=True)
-        for name, contender in contenders.items():
-            started = time.perf_counter()
-            with ThreadPoolExecutor(at_once if name != "JSON mode" else 1) as pool:  # That cannot batch.
-                results = list(pool.map(contender, texts))
+def race(workload: Workload, homes: dict[str, ProcessPoolExecutor]) -> dict[str, Counter[str]]:
+    totals = {name: Counter[str]() for name in homes}
+    for number, cases in enumerate(workload.rounds):
+        arguments, tests = zip(*cases, strict=True)
+        for name, home in homes.items():
+            results, spent = home.submit(_call, "play", workload.method, arguments).result()
             if number:
-                totals[name]["seconds"] += time.perf_counter() - started
-                for (record, read, written), truth in zip(results, truths, strict=True):
-                    totals[name].update(right=record == truth, read=read, written=written)
-    count = rounds * at_once
+                right = sum(test(result) is True for test, result in zip(tests, results, strict=True))
+                totals[name].update(spent, right=right, cases=len(cases))
+    return totals
+
+
+def report(workload: Workload, totals: dict[str, Counter[str]]) -> None:
+    print(f"\n| {workload.title} | Right | Seconds | Writing | Read | Written | Passes | Outside `llama_decode` |")
+    print("| --- " * 8 + "|")
     for name, total in totals.items():
-        print(
-            f"{at_once} at once, {name}: {total['seconds'] / count:.2f} s a record, {total['right']} of {count} right, "
-            f"{total['read'] / count:.0f} tokens read and {total['written'] / count:.0f} written",
-            flush=True,
-        )
+        each = {key: value / total["cases"] for key, value in total.items()}
+        writing = f"{each['writing']:.2f}" if workload.method != "run" and len(workload.rounds[-1]) == 1 else ""
+        outside = f"{1 - total['decoding'] / total['seconds']:.1%}" if total["decoding"] else ""
+        counts = [f"{each.get(key, 0):.0f}" for key in ("read", "written", "passes")]
+        cells = [name, f"{total['right']} of {total['cases']}", f"{each['seconds']:.2f}", writing, *counts, outside]
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds bfcl/")
     parser.add_argument("--model", default="smollm2")
     parser.add_argument("--server", action="append", default=[], help="llama-server's path, with any flags")
+    parser.add_argument("--calls", type=int, default=24)
+    parser.add_argument("--runs", type=int, default=2)
     parser.add_argument("--records", type=int, default=16)
-    parser.add_argument("--no-json-mode", action="store_true")
+    parser.add_argument("--without", action="append", default=[], help="a contender to leave out")
+    parser.add_argument("--drafts-off", action="store_true", help="add leadrope without drafts")
+    parser.add_argument("--chart", type=Path, help="an SVG or PNG file to draw")
     arguments = parser.parse_args()
-    path, threads = resolve(arguments.model), machine.threads()
+
+    entries: dict[str, tuple[Any, ...]] = {"leadrope": (Leadrope,)}
+    if arguments.drafts_off:
+        entries["leadrope without drafts"] = (Leadrope, False)
+    for command in arguments.server:
+        entries["llama-server" if len(arguments.server) == 1 else Path(command).name] = (LlamaServer, command)
+    entries["JSON mode"] = (JsonMode,)
+    if importlib.util.find_spec("llama_cpp_agent"):
+        entries["llama-cpp-agent"] = (LlamaCppAgent,)
+    entries = {name: entry for name, entry in entries.items() if name not in arguments.without}
+    workloads = [
+        speed_workloads.calls(arguments.data, arguments.calls),
+        speed_workloads.runs(arguments.runs),
+        speed_workloads.records(arguments.records, 1),
+        speed_workloads.records(arguments.records, TOGETHER),
+    ]
+
+    path, homes, results = resolve(arguments.model), {}, {}
     with ExitStack() as stack:
-        contenders: dict[str, Contender] = {}
-        for name, drafts in (("leadrope", True), ("leadrope without drafts", False)):
-            model = stack.enter_context(leadrope.load(path, n_ctx=4096, parallel=TOGETHER, drafts=drafts))
-            contenders[name] = partial(with_leadrope, model)
-        for command in arguments.server:
-            contenders[Path(command).name] = stack.enter_context(llama_server(command, path, threads))
-        if not arguments.no_json_mode:
-            llama = llama_cpp.Llama(str(path), n_ctx=4096, n_threads=threads, n_threads_batch=threads, verbose=False)
-            contenders["JSON mode"] = lambda text: parsed(llama.create_chat_completion(**chat(text)))
-        for at_once in (1, TOGETHER):
-            race(contenders, at_once, arguments.records // at_once)
+        for name, (kind, *extra) in entries.items():
+            home = homes[name] = stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
+            home.submit(_start, kind, path, machine.threads(), *extra).result()
+            stack.callback(lambda n=name: print(f"{n} peaked at {homes[n].submit(_call, 'close').result():.1f} GB"))
+        for workload in (workload for workload in workloads if len(workload.rounds) > 1):
+            is_batch = len(workload.rounds[-1]) > 1
+            able = {name: home for name, home in homes.items() if entries[name][0].batches or not is_batch}
+            totals = race(workload, able)
+            report(workload, totals)
+            results[workload.title] = totals
+    if arguments.chart:
+        draw(results, arguments.chart)
 
 
 if __name__ == "__main__":

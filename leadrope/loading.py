@@ -15,7 +15,7 @@ def load(
     n_gpu_layers: int | None = None,
     n_batch: int | None = None,
     n_threads: int | None = None,
-    parallel: int = 4,
+    parallel: int | None = None,
     formatter: str | Family | None = None,
     matcher: MatcherName = "llguidance",
     drafts: bool = True,
@@ -25,11 +25,11 @@ def load(
     Args:
         model: A name from `leadrope models`, a path, a Hub reference or a `.gguf` URL. By default
             `LEADROPE_MODEL`, else the best model on disk, else the default one.
-        n_ctx: The window, in tokens, which concurrent requests share. By default 4,096 or 8,192, as memory allows.
+        n_ctx: The window, in tokens. By default 4,096 or 8,192, as memory allows.
         n_gpu_layers: By default as many as fit; -1 for all, 0 for none.
         n_batch: The most tokens in one pass.
         n_threads: By default the physical cores that the process may use.
-        parallel: The most requests that are decoded together.
+        parallel: The most requests that are decoded together. By default 4, or up to 32 as a GPU has room.
         formatter: A family's name or a `Family`, in place of the GGUF's own chat template.
         matcher: What enforces grammars. llama.cpp's own is much slower, and forces no tokens.
         drafts: Whether to guess tokens from earlier text, and check several in a pass.

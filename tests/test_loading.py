@@ -86,8 +86,9 @@ def test_offloading_backs_off_when_the_gpu_is_fuller_than_it_said(small_path, mo
 
     monkeypatch.setattr(native, "gpus", lambda: [native.Gpu("Test GPU", 8 * GB, 8 * GB)])
     monkeypatch.setattr(native, "Weights", weights)
-    leadrope.load(small_path, n_ctx=256).close()
-    assert asked == [0, 31, 23, 17]
+    with leadrope.load(small_path, n_ctx=256) as model:
+        assert "17 of 31 layers on Test GPU" in repr(model)
+    assert asked == [0, 31, 31, 23, 17]
 
 
 QWEN_4B = Footprint(int(2.5 * GB), 147_456, 36, 262_144)
@@ -97,14 +98,17 @@ PHI_3 = Footprint(int(2.4 * GB), 393_216, 32, 4096)
 @pytest.mark.parametrize(
     ("model", "given", "expected"),
     [
-        (QWEN_4B, {}, Plan(8192, 0)),
-        (QWEN_4B, {"free_ram": 3.5 * GB}, Plan(4096, 0)),
-        (QWEN_4B, {"free_vram": 15 * GB}, Plan(8192, 37)),
-        (QWEN_4B, {"free_vram": 2.65 * GB}, Plan(8192, 18)),
-        (QWEN_4B, {"free_vram": 15 * GB, "gpu_layers": 0, "window": 1000}, Plan(1000, 0)),
-        (QWEN_4B, {"gpu_layers": -1}, Plan(8192, 0)),
-        (PHI_3, {}, Plan(4096, 0)),
+        (QWEN_4B, {}, Plan(8192, 0, 4, 8192)),
+        (QWEN_4B, {"free_ram": 3.5 * GB}, Plan(4096, 0, 4, 4096)),
+        (QWEN_4B, {"free_vram": 15 * GB}, Plan(8192, 37, 32, 32768)),
+        (QWEN_4B, {"free_vram": 15 * GB, "parallel": 2}, Plan(8192, 37, 2, 8192)),
+        (QWEN_4B, {"free_vram": 2.65 * GB}, Plan(8192, 18, 4, 8192)),
+        (QWEN_4B, {"free_vram": 15 * GB, "gpu_layers": 0, "window": 1000}, Plan(1000, 0, 4, 1000)),
+        (QWEN_4B, {"gpu_layers": -1}, Plan(8192, 0, 4, 8192)),
+        (PHI_3, {}, Plan(4096, 0, 4, 4096)),
+        (PHI_3, {"free_vram": 15 * GB}, Plan(4096, 33, 16, 16384)),
     ],
 )
-def test_window_and_layers_follow_the_memory(model, given, expected):
-    assert plan(model, **{"window": None, "gpu_layers": None, "free_ram": 16 * GB, "free_vram": 0} | given) == expected
+def test_window_layers_and_sequences_follow_the_memory(model, given, expected):
+    defaults = {"window": None, "gpu_layers": None, "parallel": None, "free_ram": 16 * GB, "free_vram": 0}
+    assert plan(model, **defaults | given) == expected

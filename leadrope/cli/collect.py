@@ -46,7 +46,7 @@ def collect(
         str | None,
         Option("--model", "-m", help="A name, a GGUF path or a Hub reference.", rich_help_panel=_MODEL),
     ] = None,
-    parallel: Annotated[int, Option(min=1, help="Pages decoded together.", rich_help_panel=_MODEL)] = 4,
+    parallel: Annotated[int | None, Option(min=1, help="Pages decoded together.", rich_help_panel=_MODEL)] = None,
     n_ctx: Annotated[int | None, Option(help="The window, in tokens.", rich_help_panel=_MODEL)] = None,
     n_gpu_layers: Annotated[int | None, Option(help="By default, all that fit.", rich_help_panel=_MODEL)] = None,
     threads: Annotated[int | None, Option(help="By default, the physical cores.", rich_help_panel=_MODEL)] = None,

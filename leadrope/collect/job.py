@@ -80,7 +80,7 @@ def collect(
     allow_hosts: Iterable[str] = (),
     engine: str = "duckduckgo",
     delay: float = 0.5,
-    parallel: int = 4,
+    parallel: int | None = None,
     limit: int | None = None,
     refresh: bool = False,
     report: str | os.PathLike[str] | None = None,
@@ -104,14 +104,14 @@ def collect(
         allow_hosts: Private hosts that may be fetched, besides those among the sources.
         engine: For a `Search`: one of ddgs's engines, or the URL of a SearXNG server.
         delay: The least seconds between two requests to a host.
-        parallel: How many pages are decoded together.
+        parallel: How many pages are decoded together. By default, as many as suit the model's device.
         limit: Visit at most this many sources in this call.
         refresh: Collect again what has been collected.
         report: An HTML file to write, with each value beside its evidence.
         loading: More arguments for `leadrope.load`.
     """
     check_range("delay", delay, 0, _PATIENCE)
-    check_range("parallel", parallel or 0, 1, 128, whole=True)
+    check_range("parallel", parallel, 1, 128, whole=True)
     check_range("limit", limit, 0, whole=True)
     crawl, toolbox = Crawl(follow, next_pages, match), gather(tools)
     if task is None and (schema is None or toolbox):
@@ -149,20 +149,21 @@ def collect(
                 if isinstance(model, Model)
                 else stack.enter_context(load(model or journal.header.model, **options))
             )
+            at_once = parallel or loaded.backend.parallel
             if task is not None:
-                return Researcher(loaded, toolbox, form if schema else None, cancelled).visit
+                return Visiting(Researcher(loaded, toolbox, form if schema else None, cancelled).visit, at_once)
             # The embedder's idle threads would spin on the cores that the model needs, and halve its speed.
             stack.enter_context(threadpool_limits(1, "blas"))
             extractor = Extractor(form, Asker(loaded, cancelled), embedder.load())
-            return Visitor(
-                crawl, fetcher, extractor, embedder.load(), browser=browser, engine=engine, parallel=parallel
-            ).visit
+            visitor = Visitor(
+                crawl, fetcher, extractor, embedder.load(), browser=browser, engine=engine, parallel=at_once
+            )
+            return Visiting(visitor.visit, at_once + _FETCHING_AHEAD)
 
         work = Work(frontier, journal, target, crawl, prepare)
         target.begin(journal)
         try:
-            threads = parallel + _FETCHING_AHEAD * (task is None)
-            work.run(threads=threads, limit=math.inf if limit is None else limit, progress=progress)
+            work.run(limit=math.inf if limit is None else limit, progress=progress)
         finally:
             cancelled.cancel()
             target.end(journal)

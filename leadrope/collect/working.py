@@ -27,7 +27,10 @@ from leadrope.sources.web.manners import Unavailable
 
 log = logging.getLogger("leadrope")
 
-Visiting = Callable[[Source], Visit]
+
+class Visiting(NamedTuple):
+    visit: Callable[[Source], Visit]
+    threads: int
 
 
 class _Done(NamedTuple):
@@ -39,7 +42,7 @@ class Work:
     """Only the calling thread touches the journal and the output.
 
     Args:
-        prepare: Gives the function that visits a source. It is not called if nothing is left to do.
+        prepare: Gives the means to visit sources. It is not called if nothing is left to do.
     """
 
     def __init__(
@@ -52,10 +55,10 @@ class Work:
         self._done: SimpleQueue[_Done] = SimpleQueue()
         self.visited = self.kept = self.failed = self.left = 0
 
-    def run(self, *, threads: int, limit: float, progress: bool) -> None:
+    def run(self, *, limit: float, progress: bool) -> None:
         bar = None
         try:
-            while self._start(threads, limit):
+            while self._start(limit):
                 total = min(self._frontier.size - self.kept, limit)
                 if bar is None:  # Only now, so that loading the model is no part of the rate.
                     bar = _bar(total, progress)
@@ -70,9 +73,9 @@ class Work:
         if not self.left:
             self._forget_mended_lines()
 
-    def _start(self, threads: int, limit: float) -> bool:
+    def _start(self, limit: float) -> bool:
         """Begin what there is room for. False once there is nothing to wait for."""
-        while len(self._running) < threads:
+        while not self._running or len(self._running) < self._prepare().threads:
             # A deeper page waits for the nearer ones, which may yet link to it.
             depth = min((source.depth for source in self._running.values()), default=math.inf)
             if (taken := self._frontier.take(depth)) is None:
@@ -87,7 +90,9 @@ class Work:
             else:
                 self._running[position] = source
                 # A daemon, so that Ctrl-C does not wait for a slow server.
-                threading.Thread(target=self._visit, args=(self._prepare(), position, source), daemon=True).start()
+                threading.Thread(
+                    target=self._visit, args=(self._prepare().visit, position, source), daemon=True
+                ).start()
         return bool(self._running)
 
     def _is_settled(self, source: Source, entry: Entry) -> bool:
@@ -106,7 +111,7 @@ class Work:
             self._journal.add(replace(entry, inputs=source.inputs))
         self._go_on(source, entry)
 
-    def _visit(self, visit: Visiting, position: int, source: Source) -> None:
+    def _visit(self, visit: Callable[[Source], Visit], position: int, source: Source) -> None:
         result: Visit | BaseException
         try:
             result = _failed(source, source.problem, retry=True) if source.kind == "mistake" else visit(source)

@@ -79,6 +79,8 @@ class Backend(ABC):
 
     name: str
     """Says which weights these are."""
+    placement: str = ""
+    """Where and how they run, in words."""
     window: int
     """The most tokens that a prompt and its output may have together."""
     parallel: int

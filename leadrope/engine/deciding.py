@@ -9,6 +9,7 @@ from typing import Any
 from leadrope.engine import confidence, doubts
 from leadrope.engine.backend import Generation
 from leadrope.engine.events import Event
+from leadrope.engine.shortlist import shortlist
 from leadrope.engine.strategies import Strategy
 from leadrope.engine.toolbox import Offer, Toolbox
 from leadrope.engine.transcript import Transcript
@@ -19,7 +20,7 @@ from leadrope.formatters.dates import with_iso_dates
 from leadrope.formatters.formatter import Definition
 from leadrope.formatters.template import to_json
 from leadrope.grammars import Grammar
-from leadrope.messages import WRITE_MESSAGE, ToolCall
+from leadrope.messages import WRITE_MESSAGE, Context, ToolCall
 from leadrope.shapes import PROSE, JsonShape, Shape
 
 
@@ -41,7 +42,7 @@ class Answer:
 
 
 class Decider:
-    def __init__(self, writer: Writer, toolbox: Toolbox, strategy: Strategy, shape: Shape) -> None:
+    def __init__(self, writer: Writer, toolbox: Toolbox, strategy: Strategy, shape: Shape, context: Context) -> None:
         self._writer = writer
         self._toolbox = toolbox
         self._strategy = strategy
@@ -49,7 +50,7 @@ class Decider:
         self._family = writer.formatter.family
         self._answers_in_prose = self._family.reads_results and shape is PROSE
         self._answers_by_call = self._family.reads_results and isinstance(shape, JsonShape)
-        self.definitions = [tool.definition for tool in toolbox.tools.values()]
+        self.definitions = shortlist(toolbox.tools.values(), context, writer)
         if self._answers_by_call and isinstance(shape, JsonShape):
             self.definitions.append(_message_definition(shape))
 
@@ -61,7 +62,7 @@ class Decider:
             definitions, request = self.definitions, None
         else:  # It would only repeat its search. It is asked afresh, with the results in front of the task.
             offer = offer if self._strategy.searches_on else self._toolbox.without_spent_sources(offer)
-            definitions, request = [self._toolbox.tools[name].definition for name in offer.grammars], str
+            definitions, request = [d for d in self.definitions if d["function"]["name"] in offer.grammars], str
         if not offer.grammars:
             return Answer()
         messages = yield from transcript.fitted(definitions, request=request)

@@ -31,7 +31,7 @@ class Loop:
     ) -> None:
         self._writer = writer
         self._toolbox = toolbox
-        self._decider = Decider(writer, toolbox, strategy, shape)
+        self._decider = Decider(writer, toolbox, strategy, shape, transcript.context)
         self._transcript = transcript
         self._shape = shape
         self._cut_offs = 0

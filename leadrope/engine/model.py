@@ -89,6 +89,9 @@ class Model:
         """Free the model's memory. Requests in progress end with an error."""
         self.backend.close()
 
+    def __repr__(self) -> str:
+        return f"<Model {': '.join(filter(None, (self.backend.name, self.backend.placement)))}>"
+
     def __enter__(self) -> Self:
         return self
 

@@ -13,7 +13,7 @@ from leadrope.engine.settings import Sampling, Settings
 from leadrope.errors import BudgetError, OutputError
 from leadrope.formatters import Formatter, Prompt
 from leadrope.formatters.calls import until
-from leadrope.formatters.formatter import Definition
+from leadrope.formatters.formatter import Definition, is_described
 from leadrope.formatters.markup import show
 from leadrope.grammars import Grammar
 from leadrope.grammars.nodes import NEVER, seq
@@ -89,7 +89,8 @@ class Writer:
     def begin(self, messages: Sequence[Message], tools: Sequence[Definition] = ()) -> Generator[Event, None, Prompt]:
         """The prompt up to where the reply starts, which for a thinking model is after its thoughts."""
         prompt = self.formatter.render(messages, tools)
-        if tools and not self._preamble:
+        # A shortlist of tools follows from the task, so it is neither worth keeping nor free of the task's traces.
+        if tools and not self._preamble and all(map(is_described, tools)):
             system = [message for message in messages[:1] if message.role == "system"]
             self._preamble = self.formatter.render([*system, Message("user", _NO_TASK)], tools)
         if (thinking := self.formatter.thinking) is None:

@@ -75,8 +75,10 @@ class Formatter:
 
     def _render(self, messages: Sequence[Message], tools: Sequence[Definition]) -> str:
         guard = self.markers.guard
-        instructions = guard("\n\n".join(message.content for message in messages if message.role == "system"))
-        definitions = guard(list(tools))
+        paragraphs = [message.content for message in messages if message.role == "system"]
+        if names := [tool["function"]["name"] for tool in tools if not is_described(tool)]:
+            paragraphs.append(f"You can also call these tools: {', '.join(names)}.")
+        instructions, definitions = guard("\n\n".join(paragraphs)), guard(list(filter(is_described, tools)))
         system: Turn = {"role": "system", "content": instructions}
         if tools and self.family.tools_field:
             system["tools"] = to_json([definition["function"] for definition in definitions])
@@ -148,6 +150,11 @@ class Formatter:
         source = self.family.template
         switchable = "enable_thinking" in source and "<think>" in source
         return switchable or self._render(_PROBE[1:2], ()).rstrip().endswith("<think>")
+
+
+def is_described(tool: Definition) -> bool:
+    """A definition may have only a name, for want of room."""
+    return "parameters" in tool["function"]
 
 
 def _merged(turns: list[Turn]) -> list[Turn]:

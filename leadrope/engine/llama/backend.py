@@ -4,7 +4,6 @@ import logging
 import threading
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from queue import Empty
@@ -43,7 +42,7 @@ class LlamaBackend(Backend):
         n_gpu_layers: int | None = None,
         n_batch: int | None = None,
         n_threads: int | None = None,
-        parallel: int = 4,
+        parallel: int | None = None,
         matcher: MatcherName = "llguidance",
         drafts: bool = True,
         preambles: Path | None = None,
@@ -63,29 +62,30 @@ class LlamaBackend(Backend):
             log.warning("GPU layers were asked for, but no GPU was found: the model runs on the CPU.")
         vram = sum(gpu.free_bytes for gpu in gpus)
         plan = sizing.plan(
-            footprint, window=n_ctx, gpu_layers=n_gpu_layers, free_ram=machine.free_memory(), free_vram=vram
+            footprint,
+            window=n_ctx,
+            gpu_layers=n_gpu_layers,
+            parallel=parallel,
+            free_ram=machine.free_memory(),
+            free_vram=vram,
         )
         if plan.window > footprint.trained_window > 0:
             log.warning("The model was trained on %s tokens, and gets worse beyond them.", footprint.trained_window)
 
         threads = n_threads or machine.threads()
         # Two sequences for each request: a run may keep a tool transcript and a tool-free prompt.
-        sequences = min(2 * parallel, plan.window)
+        sequences = min(2 * plan.parallel, plan.window)
         while True:
             try:
                 batch = max(n_batch or (_GPU_BATCH if plan.gpu_layers else _CPU_BATCH), sequences)
                 self._weights, context = _open(path, plan, batch, sequences, threads)
                 break
             except ModelError:
-                if n_gpu_layers is not None or not plan.gpu_layers:
+                if plan.cells == plan.window and (n_gpu_layers is not None or not plan.gpu_layers):
                     raise
-                plan = replace(plan, gpu_layers=plan.gpu_layers * 3 // 4)  # The estimate was too hopeful.
+                plan = plan.humbler()
 
-        self.window, self.parallel, self.template = (
-            plan.window,
-            min(parallel, sequences),
-            self._weights.template,
-        )
+        self.window, self.parallel, self.template = plan.window, min(plan.parallel, sequences), self._weights.template
         self.name, self._matcher_name = path.name, matcher
         self._in_use = threading.Lock()
         identity = (
@@ -94,7 +94,7 @@ class LlamaBackend(Backend):
         free = partial(_free, context, self._weights, self._in_use)
         self._scheduler = Scheduler(
             context,
-            window=self.window,
+            cells=plan.cells,
             parallel=self.parallel,
             sequences=sequences,
             drafts=drafts and self._weights.can_take_back,
@@ -105,7 +105,8 @@ class LlamaBackend(Backend):
         self._vocabulary = Vocabulary(self._weights)
         self.markers = self._vocabulary.markers
         place = f"{plan.gpu_layers} of {footprint.layers + 1} layers on {gpus[0].name}" if plan.gpu_layers else "CPU"
-        log.info("Loaded %s: %s, %d threads, window of %d tokens", path.name, place, threads, self.window)
+        self.placement = f"{place}, {threads} threads, window of {self.window:,} tokens, {self.parallel} at once"
+        log.info("Loaded %s: %s", path.name, self.placement)
 
     def count(self, prompt: Prompt, *, continuation: bool = False) -> int:
         with self._loaded() as vocabulary:
@@ -183,7 +184,7 @@ def _open(
     try:
         return weights, native.Context(
             weights,
-            window=plan.window,
+            cells=plan.cells,
             batch=batch,
             sequences=sequences,
             threads=threads,

@@ -208,18 +208,18 @@ class Chunk(NamedTuple):
 
 
 class Context:
-    """One cache of `window` cells, which all the sequences share. Not thread-safe."""
+    """One cache of `cells` tokens, which all the sequences share. Not thread-safe."""
 
-    def __init__(self, weights: Weights, *, window: int, batch: int, sequences: int, threads: int, gpu: bool) -> None:
+    def __init__(self, weights: Weights, *, cells: int, batch: int, sequences: int, threads: int, gpu: bool) -> None:
         params = lib.llama_context_default_params()
-        params.n_ctx, params.n_batch, params.n_ubatch = window, batch, min(batch, 512)
+        params.n_ctx, params.n_batch, params.n_ubatch = cells, batch, min(batch, 512)
         params.n_seq_max, params.kv_unified = sequences, True
         params.n_threads = params.n_threads_batch = threads
         params.offload_kqv = params.op_offload = gpu
         _errors.clear()
         self._pointer: Any = _off_thread(lib.llama_init_from_model, weights.pointer, params)
         if not self._pointer:
-            raise ModelError(f"Cannot open a window of {window:,} tokens: {_reason()}. Lower `n_ctx`.")
+            raise ModelError(f"Cannot open a window of {cells:,} tokens: {_reason()}. Lower `n_ctx`.")
         self._memory: Any = lib.llama_get_memory(self._pointer)
         self.batch_size: int = lib.llama_n_batch(self._pointer)
         self._batch = lib.llama_batch_init(self.batch_size, 0, 1)

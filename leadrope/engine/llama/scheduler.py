@@ -31,7 +31,7 @@ class Scheduler:
         self,
         context: Context,
         *,
-        window: int,
+        cells: int,
         parallel: int,
         sequences: int,
         drafts: bool,
@@ -43,7 +43,7 @@ class Scheduler:
         self._free = free
         self._context = context
         self._cache = PrefixCache(context, sequences)
-        self._window = window
+        self._cells = cells
         self._parallel = parallel
         self._waiting: deque[Job] = deque()
         self._running: dict[Job, Slot] = {}  # Oldest first.
@@ -102,7 +102,7 @@ class Scheduler:
     def _may_start(self, job: Job) -> bool:
         """It waits for room, and for a prefix that another job is reading, which it will then share."""
         cells = sum(len(other.tokens) + _HEADROOM for other in (*self._running, job))
-        if self._running and (len(self._running) == self._parallel or cells > self._window):
+        if self._running and (len(self._running) == self._parallel or cells > self._cells):
             return False
         reading = ((other, slot) for other, slot in self._running.items() if _unread(other, slot) > _WORTH_WAITING_FOR)
         return all(

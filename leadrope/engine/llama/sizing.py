@@ -1,6 +1,6 @@
-"""Chooses the window and the layers to offload, from the model's shape and the free memory."""
+"""Chooses the window, the layers to offload and the sequences, from the model's shape and the free memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from leadrope.errors import ModelError
 
@@ -11,6 +11,9 @@ _MODEST_CACHE = 1.3 * GB
 # For the buffers of a pass.
 _HOST_RESERVE = 0.25 * GB
 _GPU_RESERVE = 0.75 * GB
+# The cache takes only this share of a GPU's spare memory, so that a notebook can load another model beside it.
+_GPU_SHARE = 0.5
+_FEW_REQUESTS, _MANY_REQUESTS, _CELLS_A_REQUEST = 4, 32, 1024
 
 
 @dataclass(frozen=True)
@@ -29,9 +32,20 @@ class Plan:
     window: int
     gpu_layers: int
     """Counted as llama.cpp does: the output layer is one more than the model's."""
+    parallel: int
+    cells: int
+    """The tokens that all requests may hold together; at least a window."""
+
+    def humbler(self) -> "Plan":
+        """What to try if the device was fuller than it said."""
+        if self.cells > self.window:
+            return replace(self, cells=self.window)
+        return replace(self, gpu_layers=self.gpu_layers * 3 // 4)
 
 
-def plan(model: Footprint, *, window: int | None, gpu_layers: int | None, free_ram: int, free_vram: int) -> Plan:
+def plan(
+    model: Footprint, *, window: int | None, gpu_layers: int | None, parallel: int | None, free_ram: int, free_vram: int
+) -> Plan:
     """What was asked for, with the rest filled in. Refuses what would exhaust the memory."""
     every_layer = model.layers + 1
     windows = [window] if window else [min(size, model.trained_window or size) for size in _WINDOWS]
@@ -45,7 +59,10 @@ def plan(model: Footprint, *, window: int | None, gpu_layers: int | None, free_r
             continue
         needed = total * (1 - layers / every_layer) + _HOST_RESERVE
         if needed <= free_ram:
-            return Plan(size, layers)
+            spare = max(free_vram - _GPU_RESERVE - total, 0) * _GPU_SHARE if layers == every_layer else 0
+            room = size + int(spare / max(model.cache_bytes_per_token, 1))
+            requests = parallel or min(max(room // _CELLS_A_REQUEST if spare else 0, _FEW_REQUESTS), _MANY_REQUESTS)
+            return Plan(size, layers, requests, min(room, max(size, requests * _CELLS_A_REQUEST)))
     raise ModelError(
         f"Too little memory: the model needs {needed / GB:.1f} GB with a window of {windows[-1]:,} tokens, and "
         f"{free_ram / GB:.1f} GB is free. Close other programs, lower `n_ctx`, or choose a smaller model."

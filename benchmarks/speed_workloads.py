@@ -1,0 +1,93 @@
+"""What the speed benchmark asks for, and how each answer is judged."""
+
+import random
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from bfcl_scoring import CATEGORIES, is_right, question, read_cases
+
+SYSTEM = "Extract the order from the message."
+TOGETHER = 8
+
+# The arguments of a contender's method, and the test of its result.
+Case = tuple[tuple[Any, ...], Callable[[Any], bool]]
+
+
+@dataclass(frozen=True)
+class Workload:
+    title: str
+    method: str
+    rounds: list[list[Case]]
+    """The cases of a round are given at once. The first round fills the caches, and does not count."""
+
+
+class Order(BaseModel):
+    """An order."""
+
+    customer: str
+    email: str
+    product: str
+    quantity: int
+    city: str
+    is_gift: bool
+
+
+def records(count: int, at_once: int) -> Workload:
+    cases = _orders(random.Random(at_once))
+    rounds = [list(islice(cases, at_once)) for _ in range(count // at_once)]
+    return Workload(f"Records, {at_once} at once" if at_once > 1 else "Records", "record", [[next(cases)], *rounds])
+
+
+def _orders(draw: random.Random) -> Iterator[Case]:
+    while True:
+        first = draw.choice(["Ida", "Tomasz", "Aiko", "Marisol", "Kwame", "Henrik", "Priya", "Noor"])
+        last = draw.choice(["Berg", "Kowalski", "Tanaka", "Fuentes", "Mensah", "Lindqvist", "Raman", "Haddad"])
+        order = Order(
+            customer=f"{first} {last}",
+            email=f"{first}.{last}@example.org".lower(),
+            product=draw.choice(["Brass Storm Lantern", "Braided Mooring Rope", "Folding Anchor", "Oilskin Jacket"]),
+            quantity=draw.randint(2, 40),
+            city=draw.choice(["Bergen", "Gdansk", "Yokohama", "Valparaiso", "Cape Town", "Saint-Malo"]),
+            is_gift=draw.random() < 0.5,
+        )
+        wish = "It is a gift, so please wrap it." if order.is_gift else "It is not a gift."
+        text = (
+            f"Hello, this is {order.customer}. Please send {order.quantity} of the {order.product} to our office in "
+            f"{order.city}. {wish} You can reach me at {order.email} on weekdays."
+        )
+        yield (text,), order.model_dump().__eq__
+
+
+def calls(data: Path, count: int) -> Workload:
+    """BFCL's categories in turn."""
+    cases = chain.from_iterable(zip(*(read_cases(data, category) for category in CATEGORIES), strict=True))
+    rounds = [[((case["function"], question(case)), partial(is_right, case=case))] for case in islice(cases, count + 1)]
+    return Workload("Tool calls", "calls", rounds)
+
+
+BOXES = dict(
+    zip(
+        ["red", "oak", "tin", "blue", "ash", "wax", "gold"],
+        ["oak", "tin", "blue", "ash", "wax", "gold", "red"],
+        strict=True,
+    )
+)
+
+
+def open_box(name: str) -> str:
+    """Open a box, and read the note in it.
+
+    Args:
+        name: The name of the box.
+    """
+    return f"Now open the box named {BOXES[name]}."
+
+
+def runs(count: int) -> Workload:
+    return Workload("Five-step runs", "run", [])
