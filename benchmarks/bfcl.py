@@ -4,7 +4,7 @@ import argparse
 import json
 import re
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,14 @@ import leadrope
 from bfcl_scoring import CATEGORIES, Case, is_right, question, read_cases
 from leadrope import Agent, Message, Model, Tool, ToolCall, Usage
 from leadrope.engine.backend import Request
+from leadrope.formatters.families import SMOLLM2
 from leadrope.shapes import Invalid
 
 MAX_TOKENS = 512
+
+# SmolLM2's prompt as its model card has it: the tools in the middle, each in OpenAI's wrapper.
+_ROLE, _FORMAT, _, _TOOLS = SMOLLM2.tool_prompt.replace("{functions}", "{array}").split("\n\n")
+CARD = replace(SMOLLM2, tool_prompt=f"{_ROLE}\n\n{_TOOLS}\n\n{_FORMAT}")
 
 
 class Meter:
@@ -35,7 +40,7 @@ class Meter:
 
 def unconstrained(model: Model, tools: list[Tool], case: Case) -> list[ToolCall] | None:
     """As on SmolLM2's model card: the first `<tool_call>` block, read as JSON. None if that fails."""
-    prompt = model.formatter.render([Message("user", question(case))], [tool.definition for tool in tools])
+    prompt = Model(model.backend, CARD).formatter.render([Message("user", question(case))], [tool.definition for tool in tools])
     text = model.backend.generate(Request(prompt, MAX_TOKENS)).text
     if not (block := re.search("<tool_call>(.*?)</tool_call>", text, re.DOTALL)):
         return []
@@ -55,12 +60,13 @@ def is_well_formed(calls: list[ToolCall] | None, tools: list[Tool]) -> bool:
     return calls is not None
 
 
-def attempt(model: Model, case: Case) -> dict[str, Any]:
+def attempt(model: Model, case: Case, with_card: bool) -> dict[str, Any]:
     tools = [Tool.from_schema(function) for function in case["function"]]
     meter = Meter(model.backend)
     ours = Agent(Model(meter), tools, max_tokens=MAX_TOKENS).propose(question(case))
     row: dict[str, Any] = {"id": case["id"], "usage": meter.usage if ours else Usage()}
-    for name, calls in (("leadrope", ours), ("card", unconstrained(model, tools, case))):
+    proposals = {"leadrope": ours} | ({"card": unconstrained(model, tools, case)} if with_card else {})
+    for name, calls in proposals.items():
         row[name] = {
             "right": is_right(calls or [], case),
             "malformed": not is_well_formed(calls, tools),
@@ -74,14 +80,15 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds bfcl/")
     parser.add_argument("--model", default="smollm2")
     parser.add_argument("--limit", type=int, help="cases from each category")
+    parser.add_argument("--card", action="store_true", help="also run the card's prompt without a grammar")
     arguments = parser.parse_args()
     cases = [(kind, case) for kind in CATEGORIES for case in read_cases(arguments.data, kind)[: arguments.limit]]
 
-    tally: dict[str, Counter[str]] = {"leadrope": Counter(), "card": Counter()}
+    tally: dict[str, Counter[str]] = {name: Counter() for name in ["leadrope", *["card"] * arguments.card]}
     usage = Usage()
     with leadrope.load(arguments.model, parallel=1) as model:
         for kind, case in cases:
-            row = attempt(model, case)
+            row = attempt(model, case, arguments.card)
             print(json.dumps(row, default=asdict), flush=True)
             usage += row["usage"]
             for name, counts in tally.items():

@@ -19,6 +19,7 @@ import httpx
 import llama_cpp
 
 import leadrope
+from bfcl import CARD
 from leadrope import Tool, ToolCall
 from leadrope.formatters import Markers
 from leadrope.formatters.families import SMOLLM2
@@ -31,8 +32,6 @@ WINDOW, MAX_TOKENS, MAX_STEPS = 4096, 256, 5
 
 Chat = list[dict[str, str]]
 
-# The end of the tool prompt on SmolLM2's model card (Apache-2.0), which the peers are given whole.
-CARD = SMOLLM2.tool_prompt
 
 
 class Contender(ABC):
@@ -154,7 +153,7 @@ class Chatting(Contender):
         return None
 
     def _step(self, tools: list[Tool], chat: Chat) -> list[ToolCall]:
-        system = CARD.replace("{array}", json.dumps([tool.definition for tool in tools], ensure_ascii=False))
+        system = CARD.tool_prompt.replace("{array}", json.dumps([tool.definition for tool in tools], ensure_ascii=False))
         text = self.complete([{"role": "system", "content": system}, *chat], **self.only_calls(tools))
         return list(SMOLLM2.calls.parse("<tool_call>" + text.removeprefix("<tool_call>")).calls)
 

@@ -30,7 +30,7 @@ def test_right_and_wrong_drafts_change_nothing(small_path, monkeypatch):
             return [model.complete(prompt, output=output, max_tokens=30) for prompt, output in cases]
 
     plain = results(drafts=False)
-    monkeypatch.setattr(Economy, "length", lambda _, found, sharing: len(found.tokens))
+    monkeypatch.setattr(Economy, "lengths", lambda _, guesses, tokens, room: [len(g.tokens[:room]) for g in guesses])
     monkeypatch.setattr(Job, "guess", spoilt)
     drafted = results()
     assert [one.text for one in drafted] == [one.text for one in plain]
@@ -50,9 +50,17 @@ def test_drafts_are_sized_by_their_record_and_the_cost_of_a_pass():
             economy.note_guess(guess, [number % 10 < right])
         for tokens in (1, 128):
             economy.note_pass(tokens, 0.07 + each * tokens)
-        return economy.length(guess, sharing)
+        return economy.lengths([guess] * sharing, sharing, 100)[0]
 
     assert 0 == length(1, 0.015) < length(9, 0.015, sharing=4) < length(9, 0.015) <= length(9, 0.0001) == 8
+
+
+def test_drafts_fill_a_pass_up_to_the_size_that_the_kernels_like():
+    economy = Economy()
+    for tokens, seconds in {1: 0.05, 13: 0.33, 16: 0.31, 17: 0.36, 32: 0.7}.items():
+        economy.note_pass(tokens, seconds)
+    assert economy.lengths([Guess([1] * 8, 2), Guess([], 0)], 13, 100) == [3, 0]
+    assert economy.lengths([Guess([1] * 8, 2)], 13, 0) == [0]
 
 
 def test_jobs_that_start_together_read_their_prefix_once(random_path):

@@ -32,7 +32,8 @@ class Family:
         "To call a tool, write this, once for each call:\n{example}\n"
         "You will then get its result. When you need no tool, answer the user directly."
     )
-    """For templates that do not list tools: `{lines}` or `{array}` is their JSON, `{example}` a call."""
+    """For templates that do not list tools. `{lines}` or `{array}` is their JSON, and `{functions}` the array without
+    OpenAI's wrappers; `{example}` is a call. The `{instructions}` follow, unless they have a place here."""
     tools_field: bool = False
     """Whether the template takes the tools as a field of the system message."""
     result: str = "<tool_response>\n{result}\n</tool_response>"
@@ -74,20 +75,22 @@ SMOLLM2 = Family(
     "smollm2",
     _CHATML,
     calls=CallSyntax("<tool_call>", opening="[", closing="]</tool_call>", may_be_empty=True, follows_prose=False),
-    # The prompt that the model was trained on, from Hugging Face's model card (Apache-2.0).
+    # The prompt that the model was trained on, from Hugging Face's model card (Apache-2.0). The card has the tools in
+    # the middle; here they come last, so that other tools find the rest in the cache.
     tool_prompt=(
         "You are an expert in composing functions. You are given a question and a set of possible functions. \n"
         "Based on the question, you will need to make one or more function/tool calls to achieve the purpose. \n"
         "If none of the functions can be used, point it out and refuse to answer. \n"
         "If the given question lacks the parameters required by the function, also point it out.\n\n"
-        "You have access to the following tools:\n<tools>{array}</tools>\n\n"
         "The output MUST strictly adhere to the following format, and NO other text MUST be included.\n"
         "The example format is as follows. Please make sure the parameter type is correct. "
         "If no function call is needed, please make the tool calls an empty list '[]'.\n"
         "<tool_call>[\n"
         '{"name": "func_name1", "arguments": {"argument1": "value1", "argument2": "value2"}},\n'
         "... (more tool calls as required)\n"
-        "]</tool_call>"
+        "]</tool_call>\n\n"
+        "{instructions}\n\n"
+        "You have access to the following tools:\n<tools>{functions}</tools>"
     ),
     reads_results=False,
     misjudges_calls=True,

@@ -88,7 +88,7 @@ class Formatter:
             except FormatError:  # Some templates print types themselves, and fail on schemas they did not foresee.
                 pass
         if tools and not self.family.tools_field:
-            system["content"] = f"{self._describe(definitions)}\n\n{instructions}".strip()
+            system["content"] = self._describe(definitions, instructions)
         return self._conversation(system, messages)
 
     def _conversation(self, system: Turn, messages: Sequence[Message], **variables: Any) -> str:
@@ -97,13 +97,18 @@ class Formatter:
             turns.insert(0, system if self._keeps_system else system | {"role": "user"})
         return self._template.render(_merged(turns), enable_thinking=True, **variables)
 
-    def _describe(self, definitions: list[Definition]) -> str:
+    def _describe(self, definitions: list[Definition], instructions: str) -> str:
+        words = self.family.tool_prompt
+        words += "" if "{instructions}" in words else "\n\n{instructions}"
+        words = words if instructions else words.replace("\n\n{instructions}", "")
         fills = {
+            "{instructions}": instructions,
+            "{functions}": to_json([definition["function"] for definition in definitions]),
             "{array}": to_json(definitions),
             "{lines}": "\n".join(map(to_json, definitions)),
             "{example}": self.family.calls.write([ToolCall("tool_name", {"parameter": "value"})]),
         }
-        return re.sub("|".join(map(re.escape, fills)), lambda found: fills[found[0]], self.family.tool_prompt)
+        return re.sub("|".join(map(re.escape, fills)), lambda found: fills[found[0]], words)
 
     def _turns(self, messages: Sequence[Message]) -> Iterator[Turn]:
         guard = self.markers.guard

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leadrope.engine.backend import Ending, Generation, Piece, Request
-from leadrope.engine.llama.drafts import Guess, Lookup
+from leadrope.engine.llama.drafts import MAX_MATCH, Guess, Lookup
 from leadrope.engine.llama.matchers import Matcher
 from leadrope.engine.llama.sampler import Sampler
 from leadrope.engine.llama.vocabulary import Vocabulary
@@ -49,9 +49,12 @@ class Job:
 
     def guess(self) -> Guess:
         """What may well come next, as far as the grammar and the limit allow."""
-        if not self._has_chosen:  # The prompt's last tokens are the template's, and say nothing of the reply.
+        if self._matcher.held:
+            tokens, match = list(self._matcher.held), MAX_MATCH
+        elif self._has_chosen:
+            tokens, match = self._lookup.guess(self.tokens)
+        else:  # The prompt's last tokens are the template's, and say nothing of the reply.
             return Guess([], 0)
-        tokens, match = self._lookup.guess(self.tokens)
         room = self._prompt_length + self._request.max_tokens - len(self.tokens) - 1
         return Guess(self._matcher.allowed(tokens[:room]), match)
 

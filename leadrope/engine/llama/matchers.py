@@ -1,6 +1,7 @@
 """Which tokens may come next: by llguidance, by llama.cpp's own matcher, or with no grammar at all."""
 
 import re
+from collections.abc import Sequence
 from itertools import zip_longest
 
 import numpy as np
@@ -36,6 +37,9 @@ _UNIT = re.compile(r" ?[^\W\d_]+| ?\d+| ?(?:[^\w\s]|_)+\n*|\s+")
 
 class Matcher:
     """Allows any text, and the end."""
+
+    held: Sequence[int] = ()
+    """The usual spelling of the dictated text that `forced` last left to the model."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._usable = vocabulary.is_text.copy()
@@ -84,6 +88,7 @@ class GuidanceMatcher(Matcher):
         SmolLM2 writes `"}}` as `"` `}}` before `]`, but as `"}` `},` before another call. Forcing the `"` would
         decide for it that there is no other call.
         """
+        self.held = ()
         if self.complete or not (forced := self._matcher.compute_ff_bytes()):
             return []
         tokens, text = self._spell(forced)
@@ -99,6 +104,7 @@ class GuidanceMatcher(Matcher):
         if unit == 1 and lengths[self.mask()].max() == 1:  # Such as the dash in a date, which has no other form.
             self.accept(tokens[-1])
             return tokens
+        self.held = tokens[-held:]
         return tokens[:-held]
 
     def allowed(self, tokens: list[int]) -> list[int]:

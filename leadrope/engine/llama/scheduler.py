@@ -140,17 +140,20 @@ class Scheduler:
 
     def _plan(self) -> dict[Job, _Part]:
         """Fill a batch, least unread first: jobs that are writing never wait behind a long prompt."""
-        parts, room = {}, self._context.batch_size
+        chunks, room = {}, self._context.batch_size
         for job, slot in sorted(self._running.items(), key=lambda item: _unread(*item)):
             start = len(slot.tokens)
-            if not (tokens := job.tokens[start : self._stop_for_saving(job, start)][:room]):
-                continue
-            is_last, guess, draft = start + len(tokens) == len(job.tokens), Guess([], 0), []
-            if is_last and self._economy:
-                guess, spare = job.guess(), (room - len(tokens)) // len(self._running)
-                draft = guess.tokens[: min(self._economy.length(guess, len(self._running)), spare)]
-            parts[job] = _Part(Chunk(slot.sequence, start, tokens + draft, is_last + len(draft)), guess, draft)
-            room -= len(tokens) + len(draft)
+            if tokens := job.tokens[start : self._stop_for_saving(job, start)][:room]:
+                chunks[job] = Chunk(slot.sequence, start, tokens, int(start + len(tokens) == len(job.tokens)))
+                room -= len(tokens)
+
+        parts = {job: _Part(chunk, Guess([], 0), []) for job, chunk in chunks.items()}
+        if self._economy:
+            guesses = {job: job.guess() for job, chunk in chunks.items() if chunk.outputs}
+            lengths = self._economy.lengths(list(guesses.values()), self._context.batch_size - room, room)
+            for (job, guess), length in zip(guesses.items(), lengths, strict=True):
+                chunk, draft = chunks[job], guess.tokens[:length]
+                parts[job] = _Part(chunk._replace(tokens=[*chunk.tokens, *draft], outputs=1 + length), guess, draft)
         return parts
 
     def _stop_for_saving(self, job: Job, position: int) -> int | None:
