@@ -18,7 +18,7 @@ from leadrope.shapes import Invalid
 MAX_TOKENS = 512
 
 # SmolLM2's prompt as its model card has it: the tools in the middle, each in OpenAI's wrapper.
-_ROLE, _FORMAT, _, _TOOLS = SMOLLM2.tool_prompt.replace("{functions}", "{array}").split("\n\n")
+_ROLE, _FORMAT, _, _TOOLS, _ = SMOLLM2.tool_prompt.replace("{functions}", "{array}").split("\n\n")
 CARD = replace(SMOLLM2, tool_prompt=f"{_ROLE}\n\n{_TOOLS}\n\n{_FORMAT}")
 
 
@@ -40,7 +40,9 @@ class Meter:
 
 def unconstrained(model: Model, tools: list[Tool], case: Case) -> list[ToolCall] | None:
     """As on SmolLM2's model card: the first `<tool_call>` block, read as JSON. None if that fails."""
-    prompt = Model(model.backend, CARD).formatter.render([Message("user", question(case))], [tool.definition for tool in tools])
+    prompt = Model(model.backend, CARD).formatter.render(
+        [Message("user", question(case))], [tool.definition for tool in tools]
+    )
     text = model.backend.generate(Request(prompt, MAX_TOKENS)).text
     if not (block := re.search("<tool_call>(.*?)</tool_call>", text, re.DOTALL)):
         return []

@@ -33,7 +33,6 @@ WINDOW, MAX_TOKENS, MAX_STEPS = 4096, 256, 5
 Chat = list[dict[str, str]]
 
 
-
 class Contender(ABC):
     batches = False
 
@@ -153,7 +152,9 @@ class Chatting(Contender):
         return None
 
     def _step(self, tools: list[Tool], chat: Chat) -> list[ToolCall]:
-        system = CARD.tool_prompt.replace("{array}", json.dumps([tool.definition for tool in tools], ensure_ascii=False))
+        system = CARD.tool_prompt.replace(
+            "{array}", json.dumps([tool.definition for tool in tools], ensure_ascii=False)
+        )
         text = self.complete([{"role": "system", "content": system}, *chat], **self.only_calls(tools))
         return list(SMOLLM2.calls.parse("<tool_call>" + text.removeprefix("<tool_call>")).calls)
 

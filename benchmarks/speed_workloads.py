@@ -71,13 +71,7 @@ def calls(data: Path, count: int) -> Workload:
     return Workload("Tool calls", "calls", rounds)
 
 
-BOXES = dict(
-    zip(
-        ["red", "oak", "tin", "blue", "ash", "wax", "gold"],
-        ["oak", "tin", "blue", "ash", "wax", "gold", "red"],
-        strict=True,
-    )
-)
+BOXES = ["red", "oak", "tin", "blue", "ash", "wax", "gold"]
 
 
 def open_box(name: str) -> str:
@@ -86,8 +80,16 @@ def open_box(name: str) -> str:
     Args:
         name: The name of the box.
     """
-    return f"Now open the box named {BOXES[name]}."
+    return f"Now open the box named {BOXES[(BOXES.index(name) + 1) % len(BOXES)]}."
 
 
 def runs(count: int) -> Workload:
-    return Workload("Five-step runs", "run", [])
+    """Four calls, each with the argument that the last one gave, and then the answer."""
+
+    def case(start: int) -> Case:
+        task = (
+            f"Open the box named {BOXES[start % len(BOXES)]}, and follow the notes. Which box does the last note name?"
+        )
+        return (open_box, task), lambda answer: BOXES[(start + 4) % len(BOXES)] in str(answer)
+
+    return Workload("Five-step runs", "run", [[case(start)] for start in range(count + 1)])

@@ -9,19 +9,22 @@ if TYPE_CHECKING:
     from leadrope import grammars
     from leadrope.engine import events
     from leadrope.engine.agent import Agent
+    from leadrope.engine.chat import Chat
     from leadrope.engine.model import Model
     from leadrope.engine.run import Claim, Run
     from leadrope.engine.writer import Completion
     from leadrope.loading import load
-    from leadrope.messages import Context, Message, Passage, Step, ToolCall, Usage
+    from leadrope.messages import Context, File, Message, Passage, Step, ToolCall, Usage
     from leadrope.shapes import Quote
     from leadrope.tool import Tool
 
 __all__ = [
     "Agent",
+    "Chat",
     "Claim",
     "Completion",
     "Context",
+    "File",
     "LeadropeError",
     "Message",
     "Model",
@@ -41,13 +44,14 @@ __all__ = [
 _MODULES = {"events": "engine.events", "grammars": "grammars"}
 _HOMES = {
     "Agent": "engine.agent",
+    "Chat": "engine.chat",
     "Model": "engine.model",
     "Completion": "engine.writer",
     "load": "loading",
     "Quote": "shapes",
     "Tool": "tool",
     **dict.fromkeys(("Claim", "Run"), "engine.run"),
-    **dict.fromkeys(("Context", "Message", "Passage", "Step", "ToolCall", "Usage"), "messages"),
+    **dict.fromkeys(("Context", "File", "Message", "Passage", "Step", "ToolCall", "Usage"), "messages"),
 }
 
 if not TYPE_CHECKING:

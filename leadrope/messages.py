@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from datetime import date
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, Literal, Protocol
 
 WRITE_MESSAGE = "write_message_to_user"
 RELEVANT = 0.5
@@ -44,6 +45,30 @@ class Passage:
 
 
 @dataclass(frozen=True)
+class File:
+    """A tool returns this to have it saved. The model gets its path, and the run lists it."""
+
+    data: bytes = field(repr=False)
+    suffix: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The result of something that a model wrote, such as code. Its text may therefore be the model's own."""
+
+    text: str
+    value: Any = None
+    files: Sequence[File] = ()
+    failed: bool = False
+    is_answer: bool = False
+    """It answers the task as it stands, so a model that is bad at reading results need not restate it."""
+    is_final: bool = False
+    """The value is the message to the user."""
+    state: Any = field(default=None, repr=False)
+    """What the tool's next call starts from."""
+
+
+@dataclass(frozen=True)
 class Step:
     """A call and what came of it: `value` is what the function returned, `result` its text for the model."""
 
@@ -53,10 +78,26 @@ class Step:
     failed: bool = False
     value: Any = field(default=None, repr=False)
     passages: tuple[Passage, ...] = field(default=(), repr=False)
+    files: tuple[Path, ...] = field(default=(), repr=False)
+    outcome: Outcome | None = field(default=None, repr=False)
+    inner: tuple[Step, ...] = field(default=(), repr=False)
+    """The calls of other tools that this one made."""
 
     @property
     def call(self) -> ToolCall:
         return ToolCall(self.tool, self.arguments)
+
+
+class Caller(Protocol):
+    """Lets a running tool call the agent's others, within the limits and approvals that hold for the model."""
+
+    @property
+    def definitions(self) -> Sequence[dict[str, Any]]: ...
+
+    @property
+    def seconds_left(self) -> float: ...
+
+    def __call__(self, call: ToolCall) -> Step: ...
 
 
 @dataclass(frozen=True)
@@ -67,10 +108,35 @@ class Context:
     steps: tuple[Step, ...] = ()
     steps_of_task: tuple[Step, ...] = ()
     """The last of `steps`: those taken since the newest task was given."""
+    variables: Mapping[str, Any] = field(default_factory=dict)
+    holds_data: bool = False
+    """Whether the model has been shown private data by other means than a step, such as a table's values."""
+    parent: Context | None = None
+    """That of the agent whose tool this one is."""
+    caller: Caller | None = None
+    """Set while a tool runs."""
 
     @property
     def task(self) -> str:
         return self.tasks[-1]
+
+    @property
+    def users_tasks(self) -> tuple[str, ...]:
+        """What the user wrote. The tasks of an agent that is a tool were written by a model."""
+        return self.parent.users_tasks if self.parent else self.tasks
+
+    @property
+    def all_steps(self) -> tuple[Step, ...]:
+        """With those of the agents above this one."""
+        return (*self.parent.all_steps, *self.steps) if self.parent else self.steps
+
+
+@dataclass(frozen=True)
+class History:
+    """What a task continues. A `Run` has the same two fields."""
+
+    messages: tuple[Message, ...] = ()
+    context: Context = field(default_factory=lambda: Context(()))
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,37 @@
 """A function that a model may call."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Protocol, Self, runtime_checkable
+from dataclasses import dataclass
+from typing import Any, Literal, Self
 
 from leadrope.errors import DefinitionError
+from leadrope.grammars.nodes import Node
 from leadrope.grammars.schema.document import Schema
-from leadrope.messages import WRITE_MESSAGE, Context
+from leadrope.messages import Context
 from leadrope.shapes import JsonShape
 from leadrope.shapes.loose import standardise
-from leadrope.shapes.signature import name_of, read_signature
+from leadrope.shapes.signature import name_of, read_signature, takes_context_first
 
 Narrow = Callable[[Context], dict[str, Schema] | None]
+
+
+Need = Literal["must", "may", "no"]
+
+
+@dataclass(frozen=True)
+class Script:
+    """Says that a tool's first argument is a program, which a model writes better in a fence than in JSON."""
+
+    language: str
+    instructions: str
+    examples: Sequence[tuple[str, str]] = ()
+    """Requests and their replies, for a model that cannot do without."""
+    grammar: Node | None = None
+    """Of a program. By default, any lines."""
+    need: Callable[[Context], Need] = lambda _: "may"
+    """Whether such a model is to write one for this task."""
 
 
 class Tool:
@@ -22,13 +41,19 @@ class Tool:
         function: Sync or async, with a type on every parameter.
         name: By default the function's.
         description: By default the docstring, whose parameter notes go into the schema.
-        parameters: A JSON Schema to use in place of the signature. The function then gets plain JSON data.
+        parameters: A JSON Schema to use in place of the signature. The function then gets plain JSON data, after
+            the `Context` if its first parameter is positional-only and of that type.
         narrow: Asked before each step. Returns further schemas that the named parameters must satisfy now,
             or None while the tool cannot be used.
         first_call: Asked at the start of each task. If it returns arguments, the tool is called with them before the
             model is asked anything.
         is_source: The agent may not answer before it has called a source, and its answer must rest on what it read.
         repeatable: A call that already gave its result may run again, as for a clock or a cursor.
+        final: Its result ends the run, and reaches the user unchanged.
+        needs_approval: Each call runs only if the agent's `approve` agrees.
+        times_itself: The agent's `tool_timeout` does not apply.
+        holds_data: Its definition shows private data, which is then kept off the disk and out of web searches.
+        script: For a tool that runs programs.
     """
 
     def __init__(
@@ -42,6 +67,11 @@ class Tool:
         first_call: Callable[[Context], dict[str, Any] | None] | None = None,
         is_source: bool = False,
         repeatable: bool = False,
+        final: bool = False,
+        needs_approval: bool = False,
+        times_itself: bool = False,
+        holds_data: bool = False,
+        script: Script | None = None,
     ) -> None:
         self.name = name or name_of(function)
         with _defining(self.name):
@@ -53,10 +83,16 @@ class Tool:
                 self.shape = JsonShape.of_type(self._signature.arguments, arguments)
         self.description = description or (self._signature.description if self._signature else "")
         self.function = function
+        self._wants_context_first = parameters is not None and takes_context_first(function)
         self.narrow = narrow
         self.first_call = first_call
         self.is_source = is_source
         self.repeatable = repeatable
+        self.final = final
+        self.needs_approval = needs_approval
+        self.times_itself = times_itself
+        self.holds_data = holds_data
+        self.script = script
 
     @classmethod
     def from_schema(cls, definition: Mapping[str, Any], function: Callable[..., Any] | None = None) -> Self:
@@ -77,6 +113,15 @@ class Tool:
         return self.function is not _no_function
 
     @property
+    def follows_run(self) -> bool:
+        """Whether it depends on the state of a run."""
+        return bool(self.narrow or self._wants_context_first or (self._signature and self._signature.context_parameter))
+
+    @property
+    def first_parameter(self) -> str:
+        return str(next(iter(self.parameters["properties"])))
+
+    @property
     def parameters(self) -> Schema:
         return self.shape.schema
 
@@ -89,7 +134,7 @@ class Tool:
     def invoke(self, arguments: dict[str, Any], context: Context) -> Any:
         """Call the function with validated arguments."""
         if (signature := self._signature) is None:
-            return self.function(**arguments)
+            return self.function(*[context] * self._wants_context_first, **arguments)
         named = arguments | ({signature.context_parameter: context} if signature.context_parameter else {})
         positional = [named.pop(name, default) for name, default in signature.positional.items()]
         return self.function(*positional, **named)
@@ -116,42 +161,6 @@ def _object_schema(given: Any) -> Schema:
     if schema.get("type") != "object" or (not describes and any(isinstance(held, dict) for held in given.values())):
         raise DefinitionError('`parameters` must be an object\'s schema: `{"type": "object", "properties": {...}}`.')
     return schema if describes or schema.get("required") else schema | {"properties": {}}
-
-
-@runtime_checkable
-class Toolkit(Protocol):
-    """Several tools that share state, such as `Web`."""
-
-    def tools(self) -> Iterable[Tool]: ...
-
-
-ToolLike = Tool | Toolkit | Callable[..., Any] | Mapping[str, Any]
-
-
-def gather(things: Any) -> tuple[Tool, ...]:
-    """The tools in a list of tools, toolkits, callables and definitions."""
-    tools: dict[str, Tool] = {}
-    is_one = isinstance(things, Mapping) or not isinstance(things, Iterable)
-    for thing in [things] if is_one else things:
-        for tool in _tools_of(thing):
-            if tool.name in tools or tool.name == WRITE_MESSAGE:
-                raise DefinitionError(
-                    f"The tool name `{tool.name}` is taken. Give it another: `Tool(function, name=...)`."
-                )
-            tools[tool.name] = tool
-    return tuple(tools.values())
-
-
-def _tools_of(thing: ToolLike) -> Iterable[Tool]:
-    if isinstance(thing, Tool):
-        return [thing]
-    if isinstance(thing, type) and issubclass(thing, Toolkit):
-        raise DefinitionError(f"`{thing.__name__}` is a class of tools. Pass an instance: `{thing.__name__}(...)`.")
-    if not isinstance(thing, Toolkit | Mapping) and not callable(thing):
-        raise DefinitionError(f"{thing!r:.60} is not a tool. Pass a function, a `Tool` or an OpenAI-style definition.")
-    if isinstance(thing, Toolkit):
-        return thing.tools()
-    return [Tool.from_schema(thing) if isinstance(thing, Mapping) else Tool(thing)]
 
 
 @contextmanager

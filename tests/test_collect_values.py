@@ -6,9 +6,9 @@ import pytest
 from babel.dates import format_date
 from babel.numbers import format_currency, format_decimal
 
-from leadrope.collect.values.dates import dates_in, day_first_in
-from leadrope.collect.values.locales import Habits, habits_of
-from leadrope.collect.values.numbers import decimal_mark_of, numbers_in
+from leadrope.values.dates import dates_in, day_first_in
+from leadrope.values.locales import Habits, habits_of
+from leadrope.values.numbers import decimal_mark_of, numbers_in
 
 LOCALES = """en_US en_GB en_IN de_DE de_CH fr_FR es_ES es_MX it_IT pt_BR nl_NL pl_PL cs_CZ sk_SK hr_HR ro_RO hu_HU ru_RU
 uk_UA el_GR tr_TR sv_SE da_DK nb_NO fi_FI et_EE lv_LV lt_LT ca_ES id_ID vi_VN ar_EG he_IL hi_IN zh_CN ja_JP ko_KR"""

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from leadrope.cli import about, ask, cache, collect
+from leadrope.cli import about, ask, cache, chat, collect, serve
 from leadrope.errors import LeadropeError
 
 app = typer.Typer(
@@ -19,7 +19,9 @@ app = typer.Typer(
 )
 for command in (
     ask.ask,
+    chat.chat,
     collect.collect,
+    serve.serve,
     cache.index,
     cache.clear,
     about.grammar,

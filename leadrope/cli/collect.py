@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from leadrope.cli.options import ModelOptions, with_groups
 from leadrope.errors import UsageError
 
 if TYPE_CHECKING:
@@ -18,7 +19,9 @@ _PAGES, _TASK, _MODEL = "Finding and fetching pages", "With --task", "Model"
 _NO_ROWS, _INTERRUPTED = 3, 130
 
 
+@with_groups
 def collect(
+    loading: ModelOptions,
     output: Annotated[Path, Option("--output", "-o", help="A .jsonl, .csv, .sqlite or .parquet file.")],
     sources: Annotated[list[str] | None, Argument(help="URLs, files, folders, lists of those, or sitemaps.")] = None,
     fields: Annotated[str | None, Option(help="Such as 'title, price:float, published:date'.")] = None,
@@ -42,21 +45,15 @@ def collect(
     docs: Annotated[list[Path] | None, Option(help="A folder or file to search.", rich_help_panel=_TASK)] = None,
     web: Annotated[bool, Option("--web", help="Let the agent search the web.", rich_help_panel=_TASK)] = False,
     tools: Annotated[list[Path] | None, Option(help="A Python file of tools.", rich_help_panel=_TASK)] = None,
-    model: Annotated[
-        str | None,
-        Option("--model", "-m", help="A name, a GGUF path or a Hub reference.", rich_help_panel=_MODEL),
-    ] = None,
     parallel: Annotated[int | None, Option(min=1, help="Pages decoded together.", rich_help_panel=_MODEL)] = None,
-    n_ctx: Annotated[int | None, Option(help="The window, in tokens.", rich_help_panel=_MODEL)] = None,
-    n_gpu_layers: Annotated[int | None, Option(help="By default, all that fit.", rich_help_panel=_MODEL)] = None,
-    threads: Annotated[int | None, Option(help="By default, the physical cores.", rich_help_panel=_MODEL)] = None,
+    cluster: Annotated[str | None, Option(help="A Dask scheduler: tcp://host:port.", rich_help_panel=_MODEL)] = None,
 ) -> None:
     """Turn pages into rows, each value with its evidence. The same command resumes a job that was stopped."""
     import leadrope.collect as collecting
+    from leadrope.adapters import ToolLike
     from leadrope.cli.terminal import printable, progress
     from leadrope.cli.user_files import load_schema, load_tools
     from leadrope.collect.sources import SourceLike
-    from leadrope.tool import ToolLike
     from leadrope.tools import Documents, Web
 
     if (fields is not None and schema) or (fields is None and not (schema or task)):
@@ -78,7 +75,7 @@ def collect(
                 given,
                 load_schema(schema) if schema else fields,
                 output=output,
-                model=model,
+                model=loading.model,
                 many=many,
                 task=task,
                 tools=toolkits,
@@ -91,10 +88,11 @@ def collect(
                 engine=searxng or engine,
                 delay=delay,
                 parallel=parallel,
+                cluster=cluster,
                 limit=limit,
                 refresh=refresh,
                 report=report,
-                loading={"n_ctx": n_ctx, "n_gpu_layers": n_gpu_layers, "n_threads": threads},
+                loading=loading.settings,
             )
         except KeyboardInterrupt:
             progress.print("Stopped. What was collected is kept: run the same command to go on.", style="yellow")

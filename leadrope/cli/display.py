@@ -4,13 +4,13 @@ import json
 import textwrap
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TextIO
 
 from rich.live import Live
 from rich.prompt import Confirm
 from rich.text import Text
 
-from leadrope import Quote, Run, events
+from leadrope import Quote, Run, ToolCall, events
 from leadrope.cli.terminal import printable, progress
 from leadrope.formatters.tool_free import show_call
 
@@ -23,16 +23,18 @@ _REASONS = {
 }
 
 
-def follow(stream: Iterable[events.Event], *, verbose: bool) -> Run:
-    """Print each step. On a terminal, the words being written show below until they are final."""
+def follow(stream: Iterable[events.Event], *, verbose: bool, echo: TextIO | None = None) -> Run:
+    """Print each step. On a terminal, the words being written show below until they are final, or go to `echo`."""
     words = thought = ""
     live = Live(console=progress, transient=True)
     try:
         for event in stream:
             words = words + event.text if isinstance(event, events.Text | events.Thought) else ""
+            if echo and isinstance(event, events.Text):
+                print(printable(event.text), end="", file=echo, flush=True)
             live.update(Text(printable(words[-600:]) or "…", "dim"))
             # Only while the model writes: a tool may want the terminal, to ask for approval.
-            if isinstance(event, events.Prompted) and progress.is_terminal:
+            if isinstance(event, events.Prompted) and progress.is_terminal and not echo:
                 live.start()
             elif isinstance(event, events.Generated):
                 live.stop()
@@ -52,10 +54,14 @@ def approve_query(query: str) -> bool:
     return Confirm.ask(question, console=progress, default=False)
 
 
+def approve_call(call: ToolCall) -> bool:
+    return Confirm.ask(Text(f"Run {printable(show_call(call))}?"), console=progress, default=False)
+
+
 def _lines(event: events.Event, verbose: bool) -> Iterable[tuple[str, str]]:
     match event:
         case events.Called(calls):
-            yield from ((f"→ {show_call(call)}", "cyan") for call in calls)
+            yield from ((f"→ {_shown(call)}", "cyan") for call in calls)
         case events.Returned(step):
             result = step.result if verbose else textwrap.shorten(step.result[:1000], 200, placeholder=" …")
             yield f"← {result}", "red" if step.failed else "dim"
@@ -67,9 +73,17 @@ def _lines(event: events.Event, verbose: bool) -> Iterable[tuple[str, str]]:
             yield f"── output ──\n{text}\n{usage}", "dim"
 
 
-def show_result(run: Run) -> None:
+def _shown(call: ToolCall) -> str:
+    """A program is easier to read without escapes."""
+    is_program = len(call.arguments) == 1 and call.name in ("python", "pandas", "sql")
+    return f"{call.name}\n{textwrap.indent(str(*call.arguments.values()), '    ')}" if is_program else show_call(call)
+
+
+def show_result(run: Run, *, echoed: bool = False) -> None:
     message = run.steps[-1].arguments["message"]
-    if isinstance(message, str):
+    if echoed:
+        print()
+    elif isinstance(message, str):
         paragraphs = (" ".join([text, *(f"[{n}]" for n in numbers)]) for text, numbers in run.marked())
         print(printable("\n\n".join(paragraphs)))
         print(_listed(run.citations), end="")
@@ -79,6 +93,8 @@ def show_result(run: Run) -> None:
     elif run.stop_reason == "not_found":
         print(f"Not found. {'The closest passages:' if run.closest else 'The search matched nothing.'}")
         print(_listed(run.closest), end="")
+    for path in run.files:
+        progress.print(printable(f"File: {path}"))
     if run.stop_reason in _REASONS:
         progress.print(_REASONS[run.stop_reason], style="yellow")
     usage, sureness = run.usage, "" if run.confidence is None else f"; confidence {run.confidence:.2f}"
@@ -100,6 +116,7 @@ def as_json(run: Run) -> str:
         "confidence": run.confidence,
         "citations": [{"source": q.source, "quote": q, "start": q.start, "end": q.end} for q in run.citations],
         "steps": [{"tool": step.tool, "arguments": step.arguments, "result": step.result} for step in run.steps],
+        "files": list(map(str, run.files)),
         "usage": asdict(run.usage),
     }
     return json.dumps(report)

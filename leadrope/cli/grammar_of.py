@@ -4,11 +4,12 @@ import inspect
 from typing import Any
 
 from leadrope import grammars
+from leadrope.adapters import gather
 from leadrope.formatters import CallSyntax, Markers
 from leadrope.grammars import Grammar
 from leadrope.shapes import JsonShape
 from leadrope.shapes.loose import standardise
-from leadrope.tool import Tool, gather
+from leadrope.tool import Tool
 
 _BARE_CALL = CallSyntax("{", before_name='"name": "', separator=None)
 

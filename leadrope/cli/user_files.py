@@ -14,6 +14,7 @@ from typing import Any
 
 import json5
 
+from leadrope.adapters import gather, is_wrapped
 from leadrope.errors import LeadropeError, UsageError
 from leadrope.tool import Tool
 
@@ -21,14 +22,15 @@ _MAX_LOOSE = 100_000
 
 
 def load_tools(path: Path) -> list[Tool | Callable[..., Any]]:
-    """The public functions and `Tool`s that the file defines, not those that it imports."""
+    """The file's tools and toolkits, ours or another library's, and the public functions that it defines itself."""
     module = _run(path)
     public = [value for name, value in vars(module).items() if not name.startswith("_")]
-    tools = [value for value in public if isinstance(value, Tool)]
+    tools = [tool for value in public if is_wrapped(value) for tool in gather([value])]
     functions = [
         value
         for value in public
         if callable(value)
+        and not is_wrapped(value)
         and inspect.isfunction(inspect.unwrap(value))
         and value.__module__ == module.__name__
         and not any(tool.function is value for tool in tools)

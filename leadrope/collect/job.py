@@ -12,14 +12,14 @@ from typing import Any
 import httpx
 from threadpoolctl import threadpool_limits
 
+from leadrope.adapters import ToolLike, gather
+from leadrope.collect.cluster import Cluster, Order
 from leadrope.collect.crawl import Crawl
-from leadrope.collect.extraction.asking import Asker
-from leadrope.collect.extraction.records import Extractor
-from leadrope.collect.files import alone_on
 from leadrope.collect.frontier import Frontier
 from leadrope.collect.journal import Journal, journal_of
 from leadrope.collect.outputs.output import output_at
 from leadrope.collect.outputs.report import check_report, write_report
+from leadrope.collect.reading import Reader
 from leadrope.collect.resuming import ModelLike, open_job
 from leadrope.collect.rows import Row
 from leadrope.collect.schema import form_of
@@ -27,15 +27,14 @@ from leadrope.collect.sources import Search, Sitemap, Source, SourceLike, named_
 from leadrope.collect.tasks import ANSWER, Researcher
 from leadrope.collect.visiting import Visitor
 from leadrope.collect.working import Visiting, Work
+from leadrope.disk import alone_on
 from leadrope.engine.backend import Deadline
 from leadrope.engine.model import Model
 from leadrope.engine.settings import check_range
 from leadrope.errors import JobError, UsageError
 from leadrope.loading import load
-from leadrope.models import embedder
 from leadrope.sources.web.browser import Browser
 from leadrope.sources.web.fetch import Fetcher
-from leadrope.tool import ToolLike, gather
 
 _FETCHING_AHEAD = 8
 _PATIENCE = 300
@@ -81,6 +80,7 @@ def collect(
     engine: str = "duckduckgo",
     delay: float = 0.5,
     parallel: int | None = None,
+    cluster: str | None = None,
     limit: int | None = None,
     refresh: bool = False,
     report: str | os.PathLike[str] | None = None,
@@ -105,6 +105,7 @@ def collect(
         engine: For a `Search`: one of ddgs's engines, or the URL of a SearXNG server.
         delay: The least seconds between two requests to a host.
         parallel: How many pages are decoded together. By default, as many as suit the model's device.
+        cluster: The address of a Dask scheduler, whose workers read the pages.
         limit: Visit at most this many sources in this call.
         refresh: Collect again what has been collected.
         report: An HTML file to write, with each value beside its evidence.
@@ -119,6 +120,11 @@ def collect(
     if task is not None and (many or render or crawl != Crawl()):
         raise UsageError(
             "A task reads no pages itself: `many`, `render`, `follow`, `next_pages` and `match` do not apply."
+        )
+    if cluster and (task is not None or parallel or isinstance(model, Model)):
+        raise UsageError(
+            "A cluster's workers read pages, each with a model that it loads by name and as many at once as it has "
+            "threads: a task, `parallel` and a loaded model do not apply."
         )
     form = form_of(ANSWER if schema is None else schema, many=many)
     target, report = output_at(Path(output).resolve(), form), Path(report).resolve() if report else None
@@ -143,22 +149,23 @@ def collect(
             journal = stack.enter_context(closing(journal.begin_refresh()))
 
         def prepare() -> Visiting:
-            options = {"parallel": parallel, **(loading or {})}
-            loaded = (
-                model
-                if isinstance(model, Model)
-                else stack.enter_context(load(model or journal.header.model, **options))
-            )
+            header, options = journal.header, dict(loading or {})
+            if cluster:
+                order = Order(header.model or "", header.weights, options, form.schema, form.many, crawl)
+                workers = stack.enter_context(closing(Cluster(cluster, order)))
+                visitor = Visitor(fetcher, workers.read, browser=browser, engine=engine)
+                return Visiting(visitor.visit, lambda: 2 * workers.capacity() + _FETCHING_AHEAD)
+            loaded = model
+            if not isinstance(loaded, Model):
+                loaded = stack.enter_context(load(loaded or header.model, **{"parallel": parallel, **options}))
             at_once = parallel or loaded.backend.parallel
             if task is not None:
-                return Visiting(Researcher(loaded, toolbox, form if schema else None, cancelled).visit, at_once)
+                return Visiting(Researcher(loaded, toolbox, form if schema else None, cancelled).visit, lambda: at_once)
             # The embedder's idle threads would spin on the cores that the model needs, and halve its speed.
             stack.enter_context(threadpool_limits(1, "blas"))
-            extractor = Extractor(form, Asker(loaded, cancelled), embedder.load())
-            visitor = Visitor(
-                crawl, fetcher, extractor, embedder.load(), browser=browser, engine=engine, parallel=at_once
-            )
-            return Visiting(visitor.visit, at_once + _FETCHING_AHEAD)
+            reader = Reader(loaded, form, crawl, at_once, cancelled)
+            visitor = Visitor(fetcher, reader.read, browser=browser, engine=engine)
+            return Visiting(visitor.visit, lambda: at_once + _FETCHING_AHEAD)
 
         work = Work(frontier, journal, target, crawl, prepare)
         target.begin(journal)

@@ -13,8 +13,8 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from leadrope.collect.files import append_whole, replacing
 from leadrope.collect.rows import Row, now
+from leadrope.disk import append_whole, replacing
 from leadrope.errors import JobError
 
 VERSION = 1

@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from leadrope.collect.delimited import SAMPLE, SEPARATORS, TABLES, Cells, columns_of, plain, rows_of, sample_of
 from leadrope.errors import SourceError
+from leadrope.sources.delimited import SAMPLE, SEPARATORS, TABLES, Cells, columns_of, plain, rows_of, sample_of
 
 _URL = re.compile(r"https?://\S+", re.IGNORECASE)
 _BARE_HOST = re.compile(

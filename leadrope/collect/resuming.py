@@ -8,7 +8,8 @@ from leadrope.collect.outputs.output import Lines, Table
 from leadrope.collect.schema import Form
 from leadrope.engine.model import Model
 from leadrope.errors import JobError
-from leadrope.models.resolve import default, named, resolve
+from leadrope.loading import load
+from leadrope.models.resolve import default, is_server, named, resolve
 
 ModelLike = Model | str | os.PathLike[str] | None
 
@@ -64,7 +65,12 @@ def _outline(form: Form) -> list[list[object]]:
 
 
 def _weights(model: ModelLike) -> str:
-    return model.backend.name if isinstance(model, Model) else resolve(model).name
+    if isinstance(model, Model):
+        return model.backend.name
+    if is_server(named(model) or ""):
+        with load(model) as remote:
+            return remote.backend.name
+    return resolve(model).name
 
 
 def _portable(name: str) -> str:

@@ -12,8 +12,8 @@ from typing import Literal
 import httpx
 
 from leadrope.collect import lists
-from leadrope.collect.delimited import plain
 from leadrope.errors import SourceError, UsageError
+from leadrope.sources.delimited import plain
 from leadrope.sources.readers import READERS
 from leadrope.sources.web.sitemaps import MAX_SITEMAP_BYTES, is_sitemap, read_sitemap
 

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from contextlib import closing
 from typing import Any
 
+from leadrope.adapters import ToolLike
 from leadrope.collect.extraction.asking import Cancelled
+from leadrope.collect.reading import Visit
 from leadrope.collect.rows import DOUBTFUL, Evidence, Row
 from leadrope.collect.schema import Form
 from leadrope.collect.sources import Source
-from leadrope.collect.visiting import Visit
 from leadrope.engine.agent import Agent
 from leadrope.engine.backend import Deadline
 from leadrope.engine.events import Finished
@@ -17,7 +18,6 @@ from leadrope.engine.run import Run
 from leadrope.errors import SourceError
 from leadrope.shapes import shape_of
 from leadrope.sources.web.manners import Unavailable
-from leadrope.tool import ToolLike
 
 ANSWER = "answer"
 

@@ -1,23 +1,18 @@
 """Visits one source, and gives its rows and where it leads."""
 
 import functools
-import threading
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 import httpx
 from w3lib.encoding import html_to_unicode
 
-from leadrope.collect.crawl import Crawl
-from leadrope.collect.extraction.records import Extractor
 from leadrope.collect.pages.documents import as_html
-from leadrope.collect.pages.links import links_on, next_page, site_of
-from leadrope.collect.pages.page import Page
-from leadrope.collect.pages.walls import Wall, wall_on
-from leadrope.collect.rows import Row, now
+from leadrope.collect.pages.walls import Wall
+from leadrope.collect.reading import Fetched, Visit
+from leadrope.collect.rows import now
 from leadrope.collect.sources import Source
 from leadrope.errors import SourceError
-from leadrope.models.embedder import Embedder
 from leadrope.sources.readers import READERS, read_html, read_pdf
 from leadrope.sources.web.browser import Browser
 from leadrope.sources.web.fetch import Fetcher, Response, check_status
@@ -28,30 +23,14 @@ from leadrope.sources.web.sitemaps import MAX_SITEMAP_BYTES, read_sitemap
 _MAX_SITEMAP_NESTING = 4
 
 
-class Visit(NamedTuple):
-    rows: list[Row]
-    links: dict[str, list[str]]
-    retry: bool = False
-
-
 class Visitor:
-    """Threads may share one. Any number fetch at once, and `parallel` of them parse and decode."""
+    """Threads may share one."""
 
     def __init__(
-        self,
-        crawl: Crawl,
-        fetcher: Fetcher,
-        extractor: Extractor,
-        embedder: Embedder,
-        *,
-        browser: Browser | None,
-        engine: str,
-        parallel: int,
+        self, fetcher: Fetcher, read: Callable[[Fetched], Visit | Wall], *, browser: Browser | None, engine: str
     ) -> None:
-        self._crawl, self._fetcher, self._browser = crawl, fetcher, browser
-        self._extractor, self._embedder = extractor, embedder
+        self._fetcher, self._read, self._browser = fetcher, read, browser
         self._search = functools.cache(lambda: engine_for(engine))
-        self._reading = threading.Semaphore(parallel)
 
     def visit(self, source: Source) -> Visit:
         """Raises `SourceError` with the reason, and `Unavailable` if that may pass."""
@@ -62,19 +41,10 @@ class Visitor:
                 raise SourceError(f"it is within over {_MAX_SITEMAP_NESTING} other sitemaps")
             pages, sitemaps = read_sitemap(self._fetch(source.name, MAX_SITEMAP_BYTES).body)
             return Visit([], {"pages": pages, "sitemaps": sitemaps})
-        text, url, is_html = self._file(Path(source.name)) if source.kind == "file" else self._page(source.name)
-        fetched_at = now()
-        with self._reading:
-            page = Page(text, url)
-            if wall := wall_on(page, self._embedder) if is_html else None if page.text else Wall.EMPTY:
-                raise self._error_for(wall, source)
-            records = self._extractor.records(page) if self._crawl.gives_rows(source) else []
-            links = self._links(source, page)
-        items = range(1, len(records) + 1) if self._extractor.many else [None] * len(records)
-        rows = [
-            Row(source.name, "ok", *record, fetched_at, item=item) for record, item in zip(records, items, strict=True)
-        ]
-        return Visit(rows, links)
+        page = self._file(Path(source.name)) if source.kind == "file" else self._page(source.name)
+        if isinstance(result := self._read(Fetched(source, *page, now())), Wall):
+            raise self._error_for(result, source)
+        return result
 
     def _error_for(self, wall: Wall, source: Source) -> SourceError:
         if wall is Wall.SCRIPT and source.kind == "file":
@@ -82,18 +52,6 @@ class Visitor:
         if wall is Wall.SCRIPT and self._browser:
             return Unavailable("it is empty even after its scripts have run")
         return (Unavailable if wall in (Wall.CAPTCHA, Wall.SCRIPT) else SourceError)(wall.value)
-
-    def _links(self, source: Source, page: Page) -> dict[str, list[str]]:
-        # Only a source that the user named may lead to another site, by redirecting.
-        sites = {site_of(source.name), *[site_of(page.url)] * (source.depth == source.hops == 0)}
-        found, wanted = {}, self._crawl.links_wanted(source)
-        if page.url and page.url != source.name and (wanted or source.depth or source.hops):
-            found["redirect"] = [page.url]
-        if "links" in wanted:
-            found["links"] = links_on(page, sites)
-        if "next" in wanted:
-            found["next"] = list(filter(None, [next_page(page, sites, self._embedder)]))
-        return found
 
     def _fetch(self, url: str, max_bytes: int | None = None) -> Response:
         response = self._fetcher.get(url, max_bytes=max_bytes)

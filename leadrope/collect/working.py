@@ -18,9 +18,9 @@ from leadrope.collect.extraction.asking import Cancelled
 from leadrope.collect.frontier import Frontier
 from leadrope.collect.journal import Entry, Journal
 from leadrope.collect.outputs.output import Lines, Table
+from leadrope.collect.reading import Visit
 from leadrope.collect.rows import Row
 from leadrope.collect.sources import Source
-from leadrope.collect.visiting import Visit
 from leadrope.errors import LeadropeError, ModelError, SourceError
 from leadrope.sources.web.addresses import Private
 from leadrope.sources.web.manners import Unavailable
@@ -30,7 +30,7 @@ log = logging.getLogger("leadrope")
 
 class Visiting(NamedTuple):
     visit: Callable[[Source], Visit]
-    threads: int
+    threads: Callable[[], int]
 
 
 class _Done(NamedTuple):
@@ -75,7 +75,7 @@ class Work:
 
     def _start(self, limit: float) -> bool:
         """Begin what there is room for. False once there is nothing to wait for."""
-        while not self._running or len(self._running) < self._prepare().threads:
+        while not self._running or len(self._running) < self._prepare().threads():
             # A deeper page waits for the nearer ones, which may yet link to it.
             depth = min((source.depth for source in self._running.values()), default=math.inf)
             if (taken := self._frontier.take(depth)) is None:

@@ -1,12 +1,18 @@
 """A model, its tools and its instructions."""
 
+import os
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from copy import copy
+from dataclasses import replace
 from datetime import date
-from typing import Any, Unpack
+from pathlib import Path
+from typing import Any, Self, Unpack
 
+from leadrope.adapters import ToolLike, gather
 from leadrope.engine.backend import Deadline, drain
+from leadrope.engine.calling import Approve, Runner
 from leadrope.engine.events import Event, Finished
 from leadrope.engine.loop import Loop
 from leadrope.engine.model import Model
@@ -16,21 +22,31 @@ from leadrope.engine.strategies import strategy_named
 from leadrope.engine.toolbox import Toolbox
 from leadrope.engine.transcript import Transcript
 from leadrope.errors import UsageError
-from leadrope.messages import Message, ToolCall
+from leadrope.messages import Context, File, History, Message, Outcome, ToolCall
+from leadrope.sandbox import Python
+from leadrope.sandbox.functions import introduce
 from leadrope.shapes import shape_of
-from leadrope.tool import Tool, ToolLike, gather
+from leadrope.tool import Tool
+
+After = Run | History | None
+Variables = Mapping[str, Any] | None
 
 
 class Agent:
     """Calls tools until it can write to the user. It keeps no state, so threads may share it.
 
     Args:
-        tools: Functions, `Tool`s, OpenAI-style definitions, and toolkits such as `Documents`.
+        tools: Functions, `Tool`s, OpenAI-style definitions, toolkits such as `Documents`, objects with methods, and
+            LangChain's and smolagents' tools.
         instructions: The system prompt.
         examples: Shown before the task: pairs of a question and its answer, or `Message`s, which may hold calls.
-        strategy: `direct` calls; `react`, with a short thought before each; or `self-ask`, with follow-up questions.
+        reminder: Repeated after the newest task in every prompt, however long the conversation.
+        strategy: `direct` calls; `react`, with a short thought before each; `self-ask`, with follow-up questions;
+            or `code`, which acts by writing Python.
         max_steps: The most replies in a run. The last can only be the message to the user.
         tool_timeout: Seconds to wait for a tool. With None, there is no limit.
+        approve: Asked about each call of a tool that needs approval. Without it, none of those runs.
+        files: The folder in which the images and files that tools return are saved.
     """
 
     def __init__(
@@ -40,36 +56,75 @@ class Agent:
         *,
         instructions: str = "",
         examples: Iterable[Message | tuple[str, str]] = (),
+        reminder: str = "",
         strategy: StrategyName = "direct",
         max_steps: int = 20,
         tool_timeout: float | None = 120,
+        approve: Approve | None = None,
+        files: str | os.PathLike[str] = "leadrope-files",
         **options: Unpack[Options],
     ) -> None:
         if not isinstance(model, Model):
             raise UsageError(f"`model` must be a loaded model, not {model!r:.60}. Get one from `leadrope.load`.")
         check_range("max_steps", max_steps or 0, 1, whole=True)
         check_range("tool_timeout", tool_timeout, 0)
-        self._model = model
-        self._toolbox = Toolbox(gather(tools), tool_timeout)
+        self.model, self.instructions, self.reminder = model, instructions, reminder
         self._strategy = strategy_named(strategy)
-        self._instructions = "\n\n".join(filter(None, (instructions, self._strategy.instructions)))
+        self._toolbox = self._toolbox_of(tools)
         self._examples = tuple(message for example in examples for message in _messages(example))
-        self._max_steps = max_steps
+        self._max_steps, self._tool_timeout, self._approve, self._files = max_steps, tool_timeout, approve, Path(files)
         self._settings = Settings.of(options)
 
     @property
     def tools(self) -> tuple[Tool, ...]:
         return tuple(self._toolbox.tools.values())
 
-    def run(self, task: str, *, output: Any = str, after: Run | None = None) -> Run:
-        """Do a task. `output` is as for `Model.complete`; `after` continues an earlier run's conversation."""
-        return drain(self._loop(task, output, after).run(self._max_steps))
+    def with_tools(self, *tools: ToolLike, without: str | Iterable[str] = ()) -> Self:
+        """An agent like this one, with more tools or fewer. A new tool replaces the one of its name."""
+        dropped = {without} if isinstance(without, str) else set(without)
+        if unknown := dropped - self._toolbox.tools.keys():
+            raise UsageError(f"There is no tool `{min(unknown)}`. There are: {', '.join(self._toolbox.tools)}.")
+        kept = {name: tool for name, tool in self._toolbox.tools.items() if name not in dropped}
+        changed = copy(self)
+        changed._toolbox = self._toolbox_of((kept | {tool.name: tool for tool in gather(tools)}).values())
+        return changed
 
-    def stream(self, task: str, *, output: Any = str, after: Run | None = None) -> Generator[Event, None, None]:
+    def as_tool(self, name: str, description: str) -> Tool:
+        """This agent as another's tool. Its task is a model's, so an address in it is not taken for the user's."""
+
+        def delegate(task: str, context: Context) -> Outcome:
+            within = Deadline(context.caller.seconds_left if context.caller else None)
+            start = History(context=Context((), holds_data=context.holds_data, parent=context))
+            run = drain(self._loop(task, str, start, within=within).run(self._max_steps))
+            text = "\n\n".join(claim.text for claim in run.claims) or f"No answer: {run.stop_reason}."
+            files = [File(path.read_bytes(), path.suffix) for path in run.files]
+            return Outcome(text, run.answer, files, failed=not run.claims and run.stop_reason != "not_found")
+
+        return Tool(delegate, name=name, description=description, times_itself=True)
+
+    def run(self, task: str, *, output: Any = str, after: After = None, variables: Variables = None) -> Run:
+        """Do a task.
+
+        Args:
+            output: As for `Model.complete`.
+            after: An earlier run, whose conversation this one continues.
+            variables: Values for the agent's Python, by name.
+        """
+        return drain(self._loop(task, output, after, variables).run(self._max_steps))
+
+    def stream(
+        self,
+        task: str,
+        *,
+        output: Any = str,
+        after: After = None,
+        variables: Variables = None,
+        within: Deadline | None = None,
+    ) -> Generator[Event, None, None]:
         """The events of `run` as they happen, ending with `Finished`. Leaving the loop stops the run."""
-        yield Finished((yield from self._loop(task, output, after).run(self._max_steps)))
+        yield Finished((yield from self._loop(task, output, after, variables, within).run(self._max_steps)))
 
-    def propose(self, task: str, *, output: Any = str, after: Run | None = None) -> list[ToolCall]:
+    def propose(self, task: str, *, output: Any = str, after: After = None) -> list[ToolCall]:
         """The calls of the first step, without running them; none if the agent would answer."""
         return drain(self._loop(task, output, after).propose())
 
@@ -77,12 +132,12 @@ class Agent:
         """Run many tasks, decoded together, and yield their runs in the order of the tasks."""
         if isinstance(tasks, str):
             raise UsageError("`map` takes several tasks, not one string. Use `run`, or pass a list.")
-        shape, workers = shape_of(output), self._model.backend.parallel
+        shape, workers = shape_of(output), self.model.backend.parallel
         cancelled = Deadline()
         pending: deque[Future[Run]] = deque()
 
         def run(task: str) -> Run:
-            return drain(self._loop(task, shape, None, cancelled).run(self._max_steps))
+            return drain(self._loop(task, shape, None, within=cancelled).run(self._max_steps))
 
         with ThreadPoolExecutor(workers, "leadrope-map") as pool:
             try:
@@ -96,15 +151,34 @@ class Agent:
                 cancelled.cancel()
                 pool.shutdown(cancel_futures=True)
 
-    def _loop(self, task: str, output: Any, after: Run | None, within: Deadline | None = None) -> Loop:
+    def _toolbox_of(self, things: Iterable[ToolLike]) -> Toolbox:
+        tools = gather(things)
+        lacks_python = self._strategy.writes_code and not any(tool.name == "python" for tool in tools)
+        return Toolbox(gather([*tools, Python()]) if lacks_python else tools)
+
+    def _loop(
+        self, task: str, output: Any, after: After, variables: Variables = None, within: Deadline | None = None
+    ) -> Loop:
         if not isinstance(task, str) or not task.strip():
             raise UsageError(f"A task is a string that is not empty, not {task!r:.60}.")
-        today = date.today()
-        system = f"{self._instructions}\n\nToday is {today:%A}, {today.isoformat()}.".strip()
-        writer = self._model.writer(self._settings, Deadline(self._settings.max_seconds, within))
-        preamble = (Message("system", system), *self._examples)
-        transcript = Transcript(writer, preamble, task, after, self._toolbox.sources)
-        return Loop(writer, self._toolbox, self._strategy, transcript, shape_of(output))
+        if variables and "python" not in self._toolbox.scripts:
+            raise UsageError('`variables` are for Python. Add `Python()` to the tools, or use `strategy="code"`.')
+        after, today = after or History(), date.today()
+        context = replace(
+            after.context,
+            tasks=(*after.context.tasks, task),
+            steps_of_task=(),
+            variables={**after.context.variables, **(variables or {})},
+            holds_data=after.context.holds_data or self._toolbox.holds_data or bool(variables),
+        )
+        writer = self.model.writer(self._settings, Deadline(self._settings.max_seconds, within))
+        writer.may_keep = not self._toolbox.holds_data
+        system = (self.instructions, self._strategy.instructions, f"Today is {today:%A}, {today.isoformat()}.")
+        preamble = (Message("system", "\n\n".join(filter(None, system))), *self._examples)
+        messages = [*after.messages, Message("user", f"{introduce(variables)}\n\n{task}" if variables else task)]
+        transcript = Transcript(writer, preamble, messages, context, self._toolbox.sources, self.reminder)
+        runner = Runner(self._toolbox, self._tool_timeout, self._approve, self._files, writer.deadline)
+        return Loop(writer, runner, self._strategy, transcript, shape_of(output))
 
 
 def _messages(example: Message | tuple[str, str]) -> Sequence[Message]:

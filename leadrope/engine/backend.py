@@ -3,13 +3,14 @@
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 from leadrope.engine.settings import Sampling
 from leadrope.formatters import Markers, Prompt
 from leadrope.grammars import Grammar
+from leadrope.grammars.schema.document import Schema
 from leadrope.messages import Usage
 
 _Result = TypeVar("_Result")
@@ -36,6 +37,17 @@ class Deadline:
 
 
 @dataclass(frozen=True)
+class Form:
+    """What the grammar stands for, for a backend that cannot run one."""
+
+    schema: Schema | None = None
+    """Of the JSON value that is wanted."""
+    tools: Mapping[str, Schema] | None = None
+    """Of the arguments of each tool that may be called."""
+    retries: int = 0
+
+
+@dataclass(frozen=True)
 class Request:
     prompt: Prompt
     max_tokens: int
@@ -48,6 +60,7 @@ class Request:
     deadline: Deadline = field(default_factory=Deadline)
     preamble: Prompt = ()
     """A prompt of the instructions and tools alone. What this one shares with it may be kept on disk."""
+    form: Form = field(default_factory=Form)
 
 
 @dataclass(frozen=True)
@@ -85,6 +98,8 @@ class Backend(ABC):
     """The most tokens that a prompt and its output may have together."""
     parallel: int
     """How many requests are worth making at once."""
+    constrains: bool = True
+    """False if it can only be sent messages: it then continues no reply, and gives no probabilities."""
     markers: Markers
     template: str | None
 

@@ -24,7 +24,7 @@ _JUDGED_STRENGTH = 0.5
 class Finding:
     value: Any
     text: str
-    confidence: float
+    confidence: float | None
     claims: tuple[Claim, ...]
 
 
@@ -37,7 +37,7 @@ def check(
 
     def whole(citations: tuple[Quote, ...], strength: float = 1) -> Finding:
         claim = Claim(data if isinstance(data, str) else answer.text, citations)
-        return Finding(answer.value, answer.text, answer.confidence * strength, (claim,))
+        return Finding(answer.value, answer.text, answer.confidence and answer.confidence * strength, (claim,))
 
     if not sources:
         return whole(quotes)
@@ -60,7 +60,7 @@ def check(
             return whole(quotes or _cited(evidence, values) or _best(passages, 1))
     elif weighed := evidence.claims(answer.text):
         text = "\n\n".join(claim.text for claim, _ in weighed)
-        confidence = answer.confidence * min(strength for _, strength in weighed)
+        confidence = answer.confidence and answer.confidence * min(strength for _, strength in weighed)
         return Finding(text, text, confidence, tuple(claim for claim, _ in weighed))
 
     cited = yield from _judged(answer.text, context.task, passages, writer)

@@ -1,44 +1,29 @@
 """Asks the model what to do next: call tools, or answer."""
 
 import json
-from collections.abc import Generator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Generator
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
-from leadrope.engine import confidence, doubts
+from leadrope.engine import doubts
 from leadrope.engine.backend import Generation
+from leadrope.engine.decisions import Answer, Calls
 from leadrope.engine.events import Event
+from leadrope.engine.scripting import Scripter
 from leadrope.engine.shortlist import shortlist
 from leadrope.engine.strategies import Strategy
 from leadrope.engine.toolbox import Offer, Toolbox
 from leadrope.engine.transcript import Transcript
-from leadrope.engine.writer import Completion, Mistake, Prose, Writer
+from leadrope.engine.writer import Mistake, Prose, Writer
 from leadrope.formatters import Prompt
 from leadrope.formatters.calls import MAX_CALLS
 from leadrope.formatters.dates import with_iso_dates
-from leadrope.formatters.formatter import Definition
+from leadrope.formatters.formatter import Definition, is_described
 from leadrope.formatters.template import to_json
 from leadrope.grammars import Grammar
 from leadrope.messages import WRITE_MESSAGE, Context, ToolCall
 from leadrope.shapes import PROSE, JsonShape, Shape
-
-
-@dataclass(frozen=True)
-class Calls:
-    """The model wants tools. `cut_off` names one whose call it did not finish."""
-
-    calls: Sequence[ToolCall]
-    prose: str = ""
-    cut_off: str | None = None
-
-
-@dataclass(frozen=True)
-class Answer:
-    """The model is done with tools. `completion` is its message, if it has already written a valid one."""
-
-    completion: Completion | None = None
-    mistake: Mistake | None = None
 
 
 class Decider:
@@ -49,7 +34,10 @@ class Decider:
         self._shape = shape
         self._family = writer.formatter.family
         self._answers_in_prose = self._family.reads_results and shape is PROSE
-        self._answers_by_call = self._family.reads_results and isinstance(shape, JsonShape)
+        self._answers_by_call = (
+            self._family.reads_results and isinstance(shape, JsonShape) and writer.backend.constrains
+        )
+        self.scripter = Scripter(writer, toolbox, functions=strategy.writes_code, in_prose=shape is PROSE)
         self.definitions = shortlist(toolbox.tools.values(), context, writer)
         if self._answers_by_call and isinstance(shape, JsonShape):
             self.definitions.append(_message_definition(shape))
@@ -57,9 +45,26 @@ class Decider:
     def decide(self, transcript: Transcript, offer: Offer) -> Generator[Event, None, Calls | Answer]:
         if calls := self._toolbox.first_calls(offer) or (yield from self._follow_up(transcript, offer)):
             return Calls(calls)
+        writes_code = self._strategy.writes_code or bool(self.scripter.owed(offer.context))
+        if offer.may_answer and writes_code:
+            return (yield from self.scripter.decide(transcript, offer))
+        if self._family.reads_results:
+            return (yield from self._call(transcript, offer))
+        # A weak model is asked one thing at a time: for a call, and then for a program.
+        plain = {name: root for name, root in offer.grammars.items() if name not in self._toolbox.scripts}
+        decision = yield from self._call(transcript, replace(offer, grammars=plain))
+        goes_round = isinstance(decision, Calls) and not decision.calls and decision.cut_off is None
+        if offer.may_answer and self._toolbox.scripts and (isinstance(decision, Answer) or goes_round):
+            return (yield from self.scripter.decide(transcript, offer))
+        return decision
+
+    def _call(self, transcript: Transcript, offer: Offer) -> Generator[Event, None, Calls | Answer]:
         searched = bool(self._toolbox.searches(offer.context))
-        if self._family.reads_results or not searched:
+        if self._family.reads_results:
             definitions, request = self.definitions, None
+        elif not searched:
+            scripts = self._toolbox.scripts
+            definitions, request = [d for d in self.definitions if d["function"]["name"] not in scripts], None
         else:  # It would only repeat its search. It is asked afresh, with the results in front of the task.
             offer = offer if self._strategy.searches_on else self._toolbox.without_spent_sources(offer)
             definitions, request = [d for d in self.definitions if d["function"]["name"] in offer.grammars], str
@@ -70,6 +75,9 @@ class Decider:
             messages = [replace(m, content=with_iso_dates(m.content)) if m.role == "user" else m for m in messages]
         # Today's date is no ground: it is what a model reaches for when it has no value.
         told = "\n".join(message.content for message in messages).replace(date.today().isoformat(), "", 1)
+        # A shortlist of tools follows from the task, so it is neither worth keeping nor free of the task's traces.
+        if all(map(is_described, definitions)):
+            self._writer.keep([message for message in messages[:1] if message.role == "system"], definitions)
         prompt = yield from self._writer.begin(messages, definitions)
         thought = yield from self._strategy.thought(self._writer, prompt)
         decision = yield from self._reply((*prompt, thought) if thought else prompt, offer, told)
@@ -87,7 +95,8 @@ class Decider:
         in_prose = offer.may_answer and not by_call
         grammar = Grammar(syntax.grammar(offer.grammars, markers, prose=in_prose, message=by_call))
         wanted: Prose = "none" if not in_prose else "whole" if self._answers_in_prose else "start"
-        generation = yield from writer.reply(prompt, grammar, prose=wanted)
+        schemas = {name: offer.shapes[name].schema for name in offer.grammars}
+        generation = yield from writer.reply(prompt, grammar, prose=wanted, tools=schemas)
 
         reply = syntax.parse(generation.text)
         calls = reply.calls
@@ -104,7 +113,7 @@ class Decider:
             fresh = self._toolbox.fresh(calls, offer.context.steps_of_task)
             return Calls(fresh, reply.prose, reply.unfinished if cut_off else None)
         if wanted == "whole" and (text := writer.before_stop(reply.prose).strip()):
-            return Answer(Completion(text, text, confidence.of_text(generation.pieces), {}, generation.ending))
+            return Answer(writer.as_message(text, generation))
         return Answer()
 
     def _with_missed_calls(

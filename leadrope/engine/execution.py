@@ -28,12 +28,14 @@ class Execution:
     theirs. Only an alarm signal can time it there; without one, it gets a thread that can be left behind.
     """
 
-    def __init__(self, call: Callable[[], Any], timeout: float | None, deadline: Deadline) -> None:
+    def __init__(self, call: Callable[[], Any], timeout: float | None, deadline: Deadline, *, is_timed: bool) -> None:
         self._timeout = timeout
         self._deadline = deadline
         self._limit = Deadline(timeout, within=deadline)
         self._future: Future[Any] = Future()
-        if _can_use_alarm():
+        if not is_timed:  # Which leaves the alarm to the tools that it calls.
+            self._run(call)
+        elif _can_use_alarm():
             try:
                 with _alarm(self._limit.seconds_left):
                     self._run(call)

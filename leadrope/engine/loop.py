@@ -6,18 +6,20 @@ from typing import Any
 
 from leadrope.engine import checking
 from leadrope.engine.answering import write_message
+from leadrope.engine.calling import Runner
 from leadrope.engine.checking import Finding
-from leadrope.engine.deciding import Answer, Calls, Decider
+from leadrope.engine.deciding import Decider
+from leadrope.engine.decisions import Answer, Calls
 from leadrope.engine.events import Called, Event, Returned
 from leadrope.engine.results import failure
-from leadrope.engine.run import Run, StopReason
+from leadrope.engine.run import Claim, Run, StopReason
 from leadrope.engine.strategies import Strategy
-from leadrope.engine.toolbox import Offer, Toolbox
+from leadrope.engine.toolbox import Offer
 from leadrope.engine.transcript import Transcript
 from leadrope.engine.writer import Writer
 from leadrope.errors import OutputError
 from leadrope.messages import WRITE_MESSAGE, Message, Step, ToolCall
-from leadrope.shapes import JsonShape, Shape
+from leadrope.shapes import PROSE, JsonShape, Shape
 
 _MAX_CUT_OFFS = 2
 _CUT_OFF = "the call was too long for the token limit, so it was not run. Write a shorter one."
@@ -27,11 +29,12 @@ class Loop:
     """One run."""
 
     def __init__(
-        self, writer: Writer, toolbox: Toolbox, strategy: Strategy, transcript: Transcript, shape: Shape
+        self, writer: Writer, runner: Runner, strategy: Strategy, transcript: Transcript, shape: Shape
     ) -> None:
         self._writer = writer
-        self._toolbox = toolbox
-        self._decider = Decider(writer, toolbox, strategy, shape, transcript.context)
+        self._runner = runner
+        self._toolbox = runner.toolbox
+        self._decider = Decider(writer, runner.toolbox, strategy, shape, transcript.context)
         self._transcript = transcript
         self._shape = shape
         self._cut_offs = 0
@@ -42,7 +45,10 @@ class Loop:
         going_round = unsupported = False
         for _ in range(max_steps - 1):  # The last step is the message to the user.
             offer = self._toolbox.offer(self._transcript.context, must_finish=going_round, must_search=unsupported)
-            decision = yield from self._decider.decide(self._transcript, offer)
+            try:
+                decision = yield from self._decider.decide(self._transcript, offer)
+            except OutputError:
+                return self._end(None, "retries")
             if isinstance(decision, Answer):
                 run = yield from self._answer(decision, "answered")
                 if run.stop_reason != "not_found" or unsupported or not self._toolbox.untried(run.context):
@@ -55,6 +61,8 @@ class Loop:
             unsupported = False
             if not going_round:
                 yield from self._act(decision, offer)
+                if finding := self._final_result():
+                    return self._end(finding, "answered")
         finished = going_round or not self._toolbox.tools
         return (yield from self._answer(Answer(), "answered" if finished else "max_steps"))
 
@@ -66,7 +74,7 @@ class Loop:
     def _act(self, decision: Calls, offer: Offer) -> Generator[Event, None, None]:
         yield Called(tuple(decision.calls))
         steps = []
-        for step in self._toolbox.run(decision.calls, offer, self._writer.deadline):
+        for step in self._runner.run(decision.calls, offer):
             steps.append(step)
             yield Returned(step)
         if decision.cut_off is not None:
@@ -75,12 +83,27 @@ class Loop:
             yield Returned(steps[-1])
         self._transcript.add(decision.prose, steps, self._decider.definitions)
 
+    def _final_result(self) -> Finding | None:
+        """What reaches the user unchanged: a final tool's result, or a program's that a weak model could only spoil."""
+        steps = [step for step in self._transcript.context.steps_of_task if not step.failed]
+        finals = [s for s in steps if self._toolbox.tools[s.tool].final or (s.outcome and s.outcome.is_final)]
+        values, texts = [s.value for s in finals], [s.value if isinstance(s.value, str) else s.result for s in finals]
+        if not (finals or self._writer.formatter.family.reads_results or self._toolbox.sources):
+            values = texts = [step.result for step in steps if step.outcome and step.outcome.is_answer][-1:]
+        if not values or self._shape is not PROSE:
+            return None
+        return Finding(values[0] if len(values) == 1 else values, "\n\n".join(texts), None, tuple(map(Claim, texts)))
+
     def _answer(self, answer: Answer, reason: StopReason) -> Generator[Event, None, Run]:
         writer, context, completion = self._writer, self._transcript.context, answer.completion
         if completion is None and writer.deadline.passed:
             return self._end(None, "max_seconds")
         if self._toolbox.found_nothing(context):
             return self._end(None, self._why_nothing_was_found() if reason == "answered" else reason)
+        tries = self._decider.scripter.tries(context)
+        if tries and tries[-1].failed and not writer.formatter.family.reads_results:  # It would make a result up.
+            text = f"I could not work that out. {tries[-1].result}"
+            return self._end(Finding(text, text, None, (Claim(text),)) if self._shape is PROSE else None, "retries")
         if completion is None:
             try:
                 completion = yield from write_message(

@@ -4,13 +4,15 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
+from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from leadrope.engine.execution import Execution
+from leadrope.engine.saving import Saver
 from leadrope.errors import LeadropeError
-from leadrope.messages import Passage, Step, ToolCall
+from leadrope.messages import Outcome, Passage, Step, ToolCall
 from leadrope.shapes import Invalid
 
 _MAX_ERROR_CHARACTERS = 300
@@ -42,17 +44,23 @@ def failure(call: ToolCall, reason: str) -> Step:
     return Step(call.name, call.arguments, f"Error: {reason[:_MAX_ERROR_CHARACTERS]}", failed=True)
 
 
-def step_of(call: ToolCall, execution: Execution) -> Step:
+def step_of(call: ToolCall, execution: Execution, folder: Path) -> Step:
+    """Images and files in the result are saved in the folder."""
+    saver = Saver(folder)
     try:
         value = execution.result()
+        if isinstance(outcome := value, Outcome):
+            text = "\n".join(filter(None, [outcome.text, *map(saver.handle, outcome.files)]))
+            read: tuple[Passage, ...] = () if outcome.failed else (Passage(call.name, text),)
+            return Step(call.name, call.arguments, text, outcome.failed, outcome.value, read, saver.paths, outcome)
         passages = _passages(value)
-        text = _describe(value) if passages is None else _list(passages)
+        text = _describe(saver.with_handles(value)) if passages is None else _list(passages)
     except Invalid as error:
         return failure(call, f"invalid arguments: {error}")
     except Exception as error:
         return failure(call, str(error) if isinstance(error, LeadropeError) else f"{type(error).__name__}: {error}")
     read = (Passage(call.name, text),) if passages is None else passages
-    return Step(call.name, call.arguments, text, value=value, passages=read)
+    return Step(call.name, call.arguments, text, value=value, passages=read, files=saver.paths)
 
 
 def _passages(value: Any) -> tuple[Passage, ...] | None:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from leadrope.messages import Context, Message, Step, Usage
@@ -44,6 +45,11 @@ class Run:
     @property
     def citations(self) -> tuple[Quote, ...]:
         return tuple({_place(quote): quote for claim in self.claims for quote in claim.citations}.values())
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """The images and files that tools gave."""
+        return tuple(dict.fromkeys(path for step in self.steps for path in step.files))
 
     def marked(self) -> list[tuple[str, list[int]]]:
         """Each paragraph, with the numbers of its citations, counted from 1."""

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self, TypedDict
 
 from leadrope.errors import UsageError
 
-StrategyName = Literal["direct", "react", "self-ask"]
+StrategyName = Literal["direct", "react", "self-ask", "code"]
 
 
 def check_range(name: str, value: Any, least: float, most: float = math.inf, *, whole: bool = False) -> None:

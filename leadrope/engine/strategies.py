@@ -19,6 +19,7 @@ class Strategy:
     instructions = ""
     searches_on = False
     """Whether even a family that cannot read results is offered another search after one that found something."""
+    writes_code = False
 
     def thought(self, writer: Writer, prompt: Prompt) -> Generator[Event, None, str]:
         """What the reply begins with, before its calls or its answer."""
@@ -39,7 +40,8 @@ class ReAct(Strategy):
     def thought(self, writer: Writer, prompt: Prompt) -> Generator[Event, None, str]:
         if writer.formatter.thinking:  # It has just thought, in its own way.
             return ""
-        return (yield from writer.aside(prompt, grammars.from_regex(self._LINE))).rstrip() + "\n"
+        line = (yield from writer.aside(prompt, grammars.from_regex(self._LINE))).rstrip()
+        return line and f"{line}\n"
 
 
 class SelfAsk(Strategy):
@@ -64,6 +66,10 @@ class SelfAsk(Strategy):
         return (found[1] or "").strip() if (found := pattern.fullmatch(reply)) else ""
 
 
+class Code(Strategy):
+    writes_code = True
+
+
 def _new_names(context: Context) -> list[str]:
     """The names in what the task has read, other than those that were asked about."""
     asked = set(words.terms(" ".join([context.task, *(str(step.arguments) for step in context.steps_of_task)])))
@@ -78,7 +84,7 @@ def _new_names(context: Context) -> list[str]:
     return [name for name in dict.fromkeys(runs) if len(name) < 60 and not asked.issuperset(words.keywords(name))]
 
 
-_STRATEGIES = {"direct": Strategy(), "react": ReAct(), "self-ask": SelfAsk()}
+_STRATEGIES = {"direct": Strategy(), "react": ReAct(), "self-ask": SelfAsk(), "code": Code()}
 
 
 def strategy_named(name: str) -> Strategy:

@@ -1,14 +1,10 @@
-"""What the model may do at each step, and what happens when it does."""
+"""What the model may do at each step."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
-from leadrope.engine.backend import Deadline
-from leadrope.engine.execution import Execution
-from leadrope.engine.results import step_of
-from leadrope.errors import DefinitionError, UsageError
+from leadrope.errors import DefinitionError
 from leadrope.grammars.nodes import NEVER, Node
 from leadrope.messages import Context, Passage, Step, ToolCall, any_relevant, passages_of
 from leadrope.shapes import JsonShape
@@ -29,11 +25,12 @@ class Offer:
 
 
 class Toolbox:
-    def __init__(self, tools: Sequence[Tool], timeout: float | None) -> None:
+    def __init__(self, tools: Sequence[Tool]) -> None:
         self.tools = {tool.name: tool for tool in tools}
         self.sources = frozenset(tool.name for tool in tools if tool.is_source)
         self._queried = [t.name for t in tools if t.is_source and "query" in t.parameters.get("properties", ())]
-        self._timeout = timeout
+        self.scripts = {tool.name: tool.script for tool in tools if tool.script}
+        self.holds_data = any(tool.holds_data for tool in tools)
 
     def offer(self, context: Context, *, must_finish: bool = False, must_search: bool = False) -> Offer:
         """Narrow the tools to what is legal now.
@@ -47,6 +44,11 @@ class Toolbox:
         usable = searches or self._narrowed(() if must_finish else self.tools, context, quotable)
         shapes = {name: shape for name, (shape, _) in usable.items()}
         return Offer(shapes, {name: root for name, (_, root) in usable.items()}, not searches, context, quotable)
+
+    def shape_now(self, name: str, context: Context) -> JsonShape | None:
+        """What a tool's arguments must be at this point; None if it cannot be used."""
+        usable = self._narrowed([name], context, self.quotable(context))
+        return usable[name][0] if usable else None
 
     def _narrowed(
         self, names: Collection[str], context: Context, quotable: Sequence[Passage]
@@ -105,32 +107,6 @@ class Toolbox:
             if self.tools[call.name].repeatable or not (settled or call in fresh):
                 fresh.append(call)
         return fresh
-
-    def run(self, calls: Sequence[ToolCall], offer: Offer, deadline: Deadline) -> Iterator[Step]:
-        """Sync functions run one after another, in the order written; async ones overlap."""
-        running: list[tuple[ToolCall, Execution]] = []
-        for call in calls:
-            execution = self._start(call, offer, deadline)
-            running.append((call, execution))
-            if not execution.start_awaiting():
-                yield from (step_of(*pair) for pair in running)
-                running.clear()
-        yield from (step_of(*pair) for pair in running)
-
-    def _start(self, call: ToolCall, offer: Offer, deadline: Deadline) -> Execution:
-        tool = self.tools[call.name]
-        if not tool.can_run:
-            raise UsageError(
-                f"Tool `{tool.name}` has no function to run. Pass one to `Tool.from_schema`, or use `propose`."
-            )
-
-        def invoke() -> Any:
-            if deadline.passed:
-                raise TimeoutError("the run's time is up")
-            arguments = offer.shapes[call.name].parse(json.dumps(call.arguments), offer.quotable)
-            return tool.invoke(arguments, offer.context)
-
-        return Execution(invoke, self._timeout, deadline)
 
 
 def _settled(tries: Sequence[Step]) -> bool:

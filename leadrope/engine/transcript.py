@@ -1,57 +1,72 @@
 """A run's conversation, kept within the window."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import replace
 
 from leadrope.engine import fitting
 from leadrope.engine.events import Dropped, Event
+from leadrope.engine.recall import recalled
 from leadrope.engine.results import as_read, best_of
-from leadrope.engine.run import Run
 from leadrope.engine.writer import Writer
 from leadrope.formatters.formatter import Definition
 from leadrope.formatters.tool_free import Request, without_tools
 from leadrope.messages import Context, Message, Step
 from leadrope.questions import is_broad
 
+Retell = Callable[[list[Message]], list[Message]]
+
 # The share of the room beside the preamble that one step's results may take.
 _RESULTS_SHARE = 0.6
 
 
 class Transcript:
+    """`messages` end with the task, or with its steps so far. The `reminder` follows the task in every prompt."""
+
     def __init__(
-        self, writer: Writer, preamble: Sequence[Message], task: str, after: Run | None, sources: frozenset[str]
+        self,
+        writer: Writer,
+        preamble: Sequence[Message],
+        messages: Sequence[Message],
+        context: Context,
+        sources: frozenset[str],
+        reminder: str = "",
     ) -> None:
         self._writer = writer
-        self._preamble = preamble
-        self._task = task
-        self._earlier = after.context if after else Context(())
         self._sources = sources
-        self._steps: list[Step] = []
-        self.messages = [*(after.messages if after else ()), Message("user", task)]
+        self._reminder = reminder
+        self.preamble = preamble
+        self.messages = list(messages)
+        self.context = context
         self.dropped = 0
 
-    @property
-    def context(self) -> Context:
-        return Context((*self._earlier.tasks, self._task), (*self._earlier.steps, *self._steps), tuple(self._steps))
-
     def add(self, prose: str, steps: Sequence[Step], tools: Sequence[Definition]) -> None:
-        writer = self._writer
-        fixed = writer.size([*self._preamble, Message("user", self._task)], tools)
+        writer, context = self._writer, self.context
+        fixed = writer.size([*self.preamble, Message("user", context.task)], tools)
         share = max(int((writer.prompt_budget - fixed) * _RESULTS_SHARE) // len(steps), 32)
-        is_distractible = not writer.formatter.family.reads_results and not is_broad(self._task)
+        is_distractible = not writer.formatter.family.reads_results and not is_broad(context.task)
         results = [best_of(step) if is_distractible else step.result for step in steps]
         shown = [fitting.trim(result, share, writer.count) for result in results]
-        self._steps += map(as_read, steps, shown)
+        read = tuple(one for step in map(as_read, steps, shown) for one in (*step.inner, step))
+        self.context = replace(context, steps=context.steps + read, steps_of_task=context.steps_of_task + read)
         self.messages.append(Message("assistant", prose, tuple(step.call for step in steps)))
         self.messages += [Message("tool", result) for result in shown]
 
     def fitted(
-        self, tools: Sequence[Definition] = (), *, request: Request | None = None, extra: str = ""
+        self,
+        tools: Sequence[Definition] = (),
+        *,
+        request: Request | None = None,
+        retell: Retell | None = None,
+        extra: str = "",
     ) -> Generator[Event, None, list[Message]]:
-        """The messages for a prompt, with room for `extra` text. With a `request`, results stand before each task."""
+        """The messages for a prompt, with room for `extra` text.
+
+        With a `request`, results stand before each task. `retell` puts the conversation in any other form.
+        """
 
         def told(messages: Sequence[Message]) -> list[Message]:
-            whole = [*self._preamble, *messages]
-            return without_tools(whole, self._sources, request) if request else whole
+            whole = [*self.preamble, *self._pinned(messages)]
+            return without_tools(whole, self._sources, request) if request else retell(whole) if retell else whole
 
         budget = self._writer.prompt_budget - (self._writer.count(extra) + 2 if extra else 0)
         self.messages, dropped = fitting.fit(self.messages, lambda kept: self._writer.size(told(kept), tools), budget)
@@ -59,3 +74,10 @@ class Transcript:
             self.dropped += dropped
             yield Dropped(dropped)
         return told(self.messages)
+
+    def _pinned(self, messages: Sequence[Message]) -> list[Message]:
+        """With what must not be lost beside the task: earlier words that bear on it, and the reminder."""
+        *earlier, task = (position for position, message in enumerate(messages) if message.role == "user")
+        forgotten = self.context.tasks[: max(len(self.context.tasks) - 1 - len(earlier), 0)]
+        parts = (recalled(forgotten, self.context.task), messages[task].content, self._reminder)
+        return [*messages[:task], Message("user", "\n\n".join(filter(None, parts))), *messages[task + 1 :]]

@@ -1,22 +1,24 @@
 """Gets one output from the model: after its thinking, within the budget, whole, and valid."""
 
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, Literal
 
 from leadrope.engine import confidence, doubts
-from leadrope.engine.backend import Backend, Deadline, Ending, Generation, Piece, Request
+from leadrope.engine.backend import Backend, Deadline, Ending, Form, Generation, Piece, Request
 from leadrope.engine.events import Event, Generated, Prompted, Text, Thought
 from leadrope.engine.settings import Sampling, Settings
 from leadrope.errors import BudgetError, OutputError
 from leadrope.formatters import Formatter, Prompt
 from leadrope.formatters.calls import until
-from leadrope.formatters.formatter import Definition, is_described
+from leadrope.formatters.fences import FENCE
+from leadrope.formatters.formatter import Definition
 from leadrope.formatters.markup import show
 from leadrope.grammars import Grammar
 from leadrope.grammars.nodes import NEVER, seq
+from leadrope.grammars.schema.document import Schema
 from leadrope.messages import Message, Passage, Usage
 from leadrope.shapes import Invalid, JsonShape, Shape
 
@@ -33,7 +35,8 @@ _RETRY_TEMPERATURE = 0.7
 class Completion:
     value: Any
     text: str
-    confidence: float
+    confidence: float | None
+    """None if the backend gives no probabilities."""
     fields: dict[str, float]
     """The confidence in each part of a JSON value, by path: `name`, `authors.0.name`."""
     ending: Ending
@@ -61,6 +64,7 @@ class Writer:
         self.formatter = formatter
         self.settings = settings
         self.deadline = deadline
+        self.may_keep = True
         self._spent = Usage()
         self._preamble: Prompt = ()
         self._started = time.monotonic()
@@ -86,13 +90,14 @@ class Writer:
     def count(self, text: str) -> int:
         return self.backend.count((text,), continuation=True)
 
+    def keep(self, opening: Sequence[Message], tools: Sequence[Definition] = ()) -> None:
+        """Let the backend keep on disk what the next prompts share with these, which hold nothing of a task."""
+        if self.may_keep:
+            self._preamble = self.formatter.render([*opening, Message("user", _NO_TASK)], tools)
+
     def begin(self, messages: Sequence[Message], tools: Sequence[Definition] = ()) -> Generator[Event, None, Prompt]:
         """The prompt up to where the reply starts, which for a thinking model is after its thoughts."""
         prompt = self.formatter.render(messages, tools)
-        # A shortlist of tools follows from the task, so it is neither worth keeping nor free of the task's traces.
-        if tools and not self._preamble and all(map(is_described, tools)):
-            system = [message for message in messages[:1] if message.role == "system"]
-            self._preamble = self.formatter.render([*system, Message("user", _NO_TASK)], tools)
         if (thinking := self.formatter.thinking) is None:
             return prompt
         markers, thought = self.formatter.markers, ""
@@ -102,9 +107,12 @@ class Writer:
             thought = generation.text.removesuffix(thinking.end)
         return (*prompt, thought or "\n", *markers.split(thinking.end + thinking.after))
 
-    def reply(self, prompt: Prompt, grammar: Grammar, *, prose: Prose) -> Generator[Event, None, Generation]:
+    def reply(
+        self, prompt: Prompt, grammar: Grammar, *, prose: Prose, tools: Mapping[str, Schema] | None = None
+    ) -> Generator[Event, None, Generation]:
         """A step's calls or prose. Of prose, only the `start` may be wanted: enough to show that no call is coming."""
         family, request = self.formatter.family, self._request(prompt, grammar)
+        request = replace(request, form=replace(request.form, tools=tools))
 
         def declines(text: str, pieces: Sequence[Piece]) -> bool:
             return (family.misjudges_calls and doubts.is_reluctant(pieces)) or bool(
@@ -119,10 +127,30 @@ class Writer:
         request = replace(request, enough=stops)
         return (yield from self._generate(request, lambda text: self.before_stop(family.calls.settled_prose(text))))
 
+    def program(
+        self, prompt: Prompt, grammar: Grammar, *, whole_prose: bool, attempt: int
+    ) -> Generator[Event, None, Generation]:
+        """A fenced block, or prose. Unless the whole of that is wanted, it ends as soon as it shows to be prose."""
+
+        def prose(text: str) -> str:
+            return "" if text.startswith(FENCE[0]) else text
+
+        request = self._request(prompt, grammar, attempt=attempt)
+        if whole_prose:
+            return (yield from self._generate(request, prose))
+        return (yield from self._generate(replace(request, enough=lambda text, _: bool(prose(text)))))
+
+    def as_message(self, text: str, generation: Generation) -> Completion:
+        sureness = confidence.of_text(generation.pieces) if self.backend.constrains else None
+        return Completion(text, text, sureness, {}, generation.ending)
+
     def aside(self, prompt: Prompt, grammar: Grammar) -> Generator[Event, None, str]:
         """A few words that are not for the user."""
         request = self._request(prompt, grammar, min(_ASIDE_TOKENS, self.backend.window // 16))
-        return (yield from self._generate(request, lambda text: text, Thought)).text
+        try:
+            return (yield from self._generate(request, lambda text: text, Thought)).text
+        except OutputError:  # Only without a grammar. The step can do without these words.
+            return ""
 
     def before_stop(self, prose: str) -> str:
         return min([prose, *(prose.partition(stop)[0] for stop in self.settings.stop)], key=len)
@@ -143,9 +171,9 @@ class Writer:
             raise OutputError("The output needs a quote, and there is no text to quote from.")
         if lead and grammar is not None:
             grammar = Grammar(seq(lead, grammar.root))
-        request = self._request(prompt, grammar)
-        if attempt:
-            request = replace(request, sampling=_bolder(request.sampling, attempt))
+        request = self._request(prompt, grammar, attempt=attempt)
+        if isinstance(shape, JsonShape):
+            request = replace(request, form=replace(request.form, schema=shape.schema))
         if grammar is None:
             request = replace(request, stop=self.settings.stop)
         else:
@@ -189,6 +217,8 @@ class Writer:
             except Invalid as error:
                 problems.append(str(error))
                 continue
+            if not self.backend.constrains:
+                return Completion(value, text.strip(), None, {}, generation.ending, self.usage)
             if isinstance(shape, JsonShape):
                 fields = confidence.of_fields(text, generation.pieces, len(kept))
             else:
@@ -214,7 +244,9 @@ class Writer:
             if 0 < len(ending) <= _MAX_DETOURED_ENDING:
                 yield from filter(fits, ((kept, other) for other in islice(grammar.detours(kept), _DETOURS)))
 
-    def _request(self, prompt: Prompt, grammar: Grammar | None, max_tokens: int | None = None) -> Request:
+    def _request(
+        self, prompt: Prompt, grammar: Grammar | None, max_tokens: int | None = None, *, attempt: int = 0
+    ) -> Request:
         size = self.backend.count(prompt)
         if size >= self.backend.window:
             raise BudgetError(
@@ -222,9 +254,9 @@ class Writer:
                 "Shorten it, or raise `n_ctx`."
             )
         allowed = min(max_tokens or self.settings.max_tokens, self.backend.window - size)
-        return Request(
-            prompt, allowed, grammar, self.settings.sampling, deadline=self.deadline, preamble=self._preamble
-        )
+        sampling = _bolder(self.settings.sampling, attempt) if attempt else self.settings.sampling
+        form = Form(retries=self.settings.retries)
+        return Request(prompt, allowed, grammar, sampling, deadline=self.deadline, preamble=self._preamble, form=form)
 
     def _generate(
         self,

@@ -61,6 +61,16 @@ _CHATML = _turns("<|im_start|>ROLE\nCONTENT<|im_end|>\n", "<|im_start|>assistant
 
 GENERIC = Family("generic", _turns("### ROLE\nCONTENT{{ eos_token }}\n\n", "### assistant\n"))
 CHATML = Family("chatml", _CHATML)
+MESSAGES = Family(
+    "messages",
+    _CHATML,
+    calls=CallSyntax('{"tool_calls": [', closing="]}", may_be_empty=True, follows_prose=False),
+    tool_prompt=(
+        "You can call these tools:\n{lines}\n\nTo call them, reply with nothing but JSON in this form:\n{example}\n"
+        'You will then get the results. When you need no tool, answer directly, or reply {"tool_calls": []}.'
+    ),
+)
+"""For a backend that is sent messages: the template only carries them there."""
 QWEN = Family("qwen", _CHATML)
 HERMES = Family("hermes", _CHATML, result_role="tool")
 PHI_3 = Family("phi-3", _turns("<|ROLE|>\nCONTENT<|end|>\n", "<|assistant|>\n"))
@@ -76,7 +86,7 @@ SMOLLM2 = Family(
     _CHATML,
     calls=CallSyntax("<tool_call>", opening="[", closing="]</tool_call>", may_be_empty=True, follows_prose=False),
     # The prompt that the model was trained on, from Hugging Face's model card (Apache-2.0). The card has the tools in
-    # the middle; here they come last, so that other tools find the rest in the cache.
+    # the middle; here they come late, so that other tools find the rest in the cache.
     tool_prompt=(
         "You are an expert in composing functions. You are given a question and a set of possible functions. \n"
         "Based on the question, you will need to make one or more function/tool calls to achieve the purpose. \n"
@@ -90,7 +100,8 @@ SMOLLM2 = Family(
         "... (more tool calls as required)\n"
         "]</tool_call>\n\n"
         "{instructions}\n\n"
-        "You have access to the following tools:\n<tools>{functions}</tools>"
+        "You have access to the following tools:\n<tools>{functions}</tools>\n\n"
+        "If none of the functions can be used, point it out and refuse to answer."
     ),
     reads_results=False,
     misjudges_calls=True,

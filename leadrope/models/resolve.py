@@ -4,6 +4,7 @@ import difflib
 import hashlib
 import logging
 import os
+import re
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
@@ -19,6 +20,8 @@ from leadrope.models.catalogue import Entry, catalogue
 from leadrope.models.reference import DEFAULT_QUANTISATION, HubReference, parts
 
 log = logging.getLogger("leadrope")
+
+_HUB_HOSTS = ("huggingface.co", "www.huggingface.co", "hf.co")
 
 
 def resolve(model: str | os.PathLike[str] | None = None) -> Path:
@@ -44,6 +47,12 @@ def resolve(model: str | os.PathLike[str] | None = None) -> Path:
 def named(model: str | os.PathLike[str] | None) -> str | None:
     """The model that the user asked for, if any."""
     return os.fspath(model or os.environ.get("LEADROPE_MODEL") or "") or None
+
+
+def is_server(name: str) -> bool:
+    """An address on the Hub, or of a `.gguf` file, is a download."""
+    found = re.match(r"https?://(?:[^/@]*@)?([^/:?#]*)([^?#]*)", name, re.IGNORECASE)
+    return bool(found and found[1].lower() not in _HUB_HOSTS and not found[2].lower().endswith(".gguf"))
 
 
 def on_disk(entry: Entry) -> Path | None:

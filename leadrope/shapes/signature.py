@@ -38,6 +38,11 @@ def name_of(function: Callable[..., Any]) -> str:
     return getattr(inner, "__name__", type(inner).__name__)
 
 
+def takes_context_first(function: Callable[..., Any]) -> bool:
+    parameters = inspect.signature(function).parameters.values() if inspect.isfunction(function) else ()
+    return any(p.kind is p.POSITIONAL_ONLY and p.annotation in (Context, "Context") for p in list(parameters)[:1])
+
+
 def read_signature(function: Callable[..., Any]) -> Signature:
     inner, bound = (function.func, function.keywords) if isinstance(function, functools.partial) else (function, {})
     try:

@@ -7,10 +7,11 @@ from pathlib import Path
 from leadrope.errors import UsageError
 from leadrope.grammars.schema.document import Schema
 from leadrope.messages import Context, Passage, Step, any_relevant, passages_of
+from leadrope.shapes import Quote
 from leadrope.sources.files import Library
 from leadrope.sources.index import Shelf
 from leadrope.tool import Tool
-from leadrope.tools.searching import MAX_CALLS, MAX_QUERY, Query, question_for, selector
+from leadrope.tools.searching import MAX_CALLS, MAX_QUERY, Query, clipped, question_for, selector
 
 _TOOLS = ("search_documents", "more_results", "read_around")
 # Beyond this many files, the grammar names only those that a search has shown.
@@ -39,6 +40,20 @@ class Documents:
         """What a model would be given to read for this question."""
         self._library.refresh()
         return self._selector.select(question, self._shelves(question))
+
+    def surroundings(self, quote: Quote) -> tuple[str, str] | None:
+        """The text before and after a citation, if it is from these documents as they now are."""
+        shelf, sources = self._library.shelf, (quote.source, quote.source.rpartition("#")[0])
+        names = [label.name for label in shelf.labels.values() if label.source in sources]
+        paragraphs = [one for name in names for one in shelf.only(name).read() if one.source == quote.source]
+        for place, paragraph in enumerate(paragraphs):
+            if (start := quote.start - paragraph.start) >= 0 and paragraph.text.startswith(quote, start):
+                texts = [one.text for one in paragraphs]
+                before = "\n\n".join([*texts[max(place - 2, 0) : place], paragraph.text[:start]])
+                return clipped(
+                    before, "\n\n".join([paragraph.text[start + len(quote) :], *texts[place + 1 : place + 3]])
+                )
+        return None
 
     def tools(self) -> list[Tool]:
         return [

@@ -12,6 +12,7 @@ from leadrope.sources.selection import Selector
 MAX_QUERY = 300
 MAX_CALLS = 8
 """Of one toolkit, in one task."""
+_AROUND = 1200
 
 Query = Annotated[str, Field(min_length=1, max_length=MAX_QUERY)]
 
@@ -19,6 +20,10 @@ Query = Annotated[str, Field(min_length=1, max_length=MAX_QUERY)]
 def selector(tokens: int, rerank: bool) -> Selector:
     check_range("tokens", tokens or 0, 1, whole=True)
     return Selector(tokens, reranker.available() if rerank else None)
+
+
+def clipped(before: str, after: str) -> tuple[str, str]:
+    return "…" * (len(before) > _AROUND) + before[-_AROUND:], after[:_AROUND] + "…" * (len(after) > _AROUND)
 
 
 def question_for(query: str, context: Context, *, first: bool) -> str:

@@ -16,6 +16,7 @@ from leadrope.engine.settings import check_range
 from leadrope.errors import SourceError, UsageError
 from leadrope.grammars.schema.document import Schema
 from leadrope.messages import Context, Passage, Step, any_relevant, passages_of
+from leadrope.shapes import Quote
 from leadrope.sources.document import Document
 from leadrope.sources.index import Label, Shelf
 from leadrope.sources.web.cache import Cache, Page
@@ -24,7 +25,7 @@ from leadrope.sources.web.manners import Unavailable
 from leadrope.sources.web.pages import Pages
 from leadrope.sources.web.search import Hit, engine_for
 from leadrope.tool import Tool
-from leadrope.tools.searching import MAX_CALLS, MAX_QUERY, Query, question_for, selector
+from leadrope.tools.searching import MAX_CALLS, MAX_QUERY, Query, clipped, question_for, selector
 
 log = logging.getLogger("leadrope")
 
@@ -74,6 +75,12 @@ class Web:
         self._pages = Pages(Fetcher([allow_hosts] if isinstance(allow_hosts, str) else list(allow_hosts)), self._cache)
         self._selector = selector(tokens, rerank)
 
+    def surroundings(self, quote: Quote) -> tuple[str, str] | None:
+        """The text before and after a citation, if its page is saved."""
+        url, mark, part = quote.source.partition("#")
+        text = page.parts.get(mark + part, "") if (page := self._cache.page(url)) else ""
+        return clipped(text[: quote.start], text[quote.end :]) if text.startswith(quote, quote.start) else None
+
     def tools(self) -> list[Tool]:
         return [
             Tool(self.search_web, narrow=self._safe_searches, is_source=True),
@@ -87,7 +94,7 @@ class Web:
             news: Search only recent news.
             site: Search only this domain.
         """
-        may_leak = _has_read_private_text(context) and query != context.task[:MAX_QUERY]
+        may_leak = _has_read_private_text(context) and query != context.users_tasks[-1][:MAX_QUERY]
         if may_leak and not (self._approve and self._approve(query)):
             raise SourceError("The user did not allow this query. Search for their own question.")
         steps, site = _own(context.steps_of_task), site or self._site
@@ -143,11 +150,11 @@ class Web:
     def _safe_searches(self, context: Context) -> dict[str, Schema] | None:
         """A site is one that the user or the web named, so nothing private can leave in it."""
         seen = (_host(passage.source) for passage in passages_of(_own(context.steps)))
-        named = [*_DOMAIN.findall(" ".join(context.tasks).lower()), *seen]
+        named = [*_DOMAIN.findall(" ".join(context.users_tasks).lower()), *seen]
         sites = [] if self._site else list(dict.fromkeys(filter(None, named)))
         limits = {"site": {"enum": sites} if sites else _LEFT_OUT} | ({"news": _LEFT_OUT} if self._news else {})
         if _has_read_private_text(context) and not self._approve:
-            limits["query"] = {"const": context.task[:MAX_QUERY]}
+            limits["query"] = {"const": context.users_tasks[-1][:MAX_QUERY]}
         return limits if len(_own(context.steps_of_task)) < MAX_CALLS else None
 
     def _known_urls(self, context: Context) -> dict[str, Schema] | None:
@@ -156,7 +163,7 @@ class Web:
         return {"url": {"enum": urls}} if urls and len(_own(context.steps_of_task)) < MAX_CALLS else None
 
     def _the_users_url(self, context: Context) -> dict[str, Any] | None:
-        urls = [url for url in _URL.findall(context.task) if _is_on(self._site, url)]
+        urls = [url for url in _URL.findall(context.task) if _is_on(self._site, url) and url in _urls(context)]
         return {"url": urls[0]} if len(urls) == 1 else None
 
 
@@ -165,16 +172,17 @@ def _own(steps: Sequence[Step]) -> list[Step]:
 
 
 def _has_read_private_text(context: Context) -> bool:
-    return any(step.tool not in _TOOLS and (step.passages or step.failed) for step in context.steps)
+    others = (step for step in context.all_steps if step.tool not in _TOOLS)
+    return context.holds_data or any(step.passages or step.failed for step in others)
 
 
 def _urls(context: Context) -> list[str]:
     # A function that echoes its arguments would otherwise let the model supply an address itself.
-    written = " ".join(json.dumps(step.arguments) for step in context.steps if step.tool not in _TOOLS)
-    passages = passages_of(context.steps)
+    written = " ".join(json.dumps(step.arguments) for step in context.all_steps if step.tool not in _TOOLS)
+    passages = passages_of(step for step in context.all_steps if not step.outcome)  # A program prints what it likes.
     found = [url for passage in passages for url in _URL.findall(passage.text) if url not in written]
     sources = [passage.source.partition("#")[0] for passage in passages if _URL.match(passage.source)]
-    return list(dict.fromkeys([*(url for task in context.tasks for url in _URL.findall(task)), *sources, *found]))
+    return list(dict.fromkeys([*(url for task in context.users_tasks for url in _URL.findall(task)), *sources, *found]))
 
 
 def _host(url: str) -> str:

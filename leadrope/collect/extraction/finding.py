@@ -16,8 +16,8 @@ from leadrope.collect.extraction.thesaurus import Thesaurus
 from leadrope.collect.pages.facts import Fact, Label, words_of
 from leadrope.collect.pages.page import Page
 from leadrope.collect.schema import Field
-from leadrope.collect.values.locales import Reading
 from leadrope.models.embedder import Embedder
+from leadrope.values.locales import Reading
 from leadrope.words import bare
 
 # Scores above which no other name is tried, the model is not asked, and a candidate is considered at all.

@@ -11,7 +11,7 @@ from leadrope.collect.extraction.candidates import HINTED, Candidate, read
 from leadrope.collect.extraction.finding import POSSIBLE, SURE, Finder, Finding, close_to_best
 from leadrope.collect.pages.facts import Fact, Label
 from leadrope.collect.pages.page import Page
-from leadrope.collect.values.numbers import is_amount
+from leadrope.values.numbers import is_amount
 
 Item = Sequence[Fact]
 

@@ -11,8 +11,8 @@ from leadrope.collect.extraction.matching import Matcher
 from leadrope.collect.pages.facts import PROPER_NAME, Fact, Label
 from leadrope.collect.pages.page import Page
 from leadrope.collect.schema import Field
-from leadrope.collect.values.locales import Reading
-from leadrope.collect.values.numbers import is_amount
+from leadrope.values.locales import Reading
+from leadrope.values.numbers import is_amount
 
 _PROPER = re.compile(rf"\b(?!The |It |Its ){PROPER_NAME}")
 _LEAD, _BRIEF = 1200, 700

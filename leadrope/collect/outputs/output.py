@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from contextlib import closing, suppress
 from pathlib import Path
 
-from leadrope.collect.files import append_whole, digest_of, replacing
 from leadrope.collect.journal import Entry, Journal
 from leadrope.collect.outputs.tables import WRITERS, columns_of
 from leadrope.collect.rows import Row
 from leadrope.collect.schema import Form
+from leadrope.disk import append_whole, digest_of, replacing
 from leadrope.errors import JobError, UsageError
 
 _LINES = (".jsonl", ".ndjson")

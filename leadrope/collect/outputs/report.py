@@ -11,8 +11,8 @@ from typing import Any
 
 from jinja2 import Environment
 
-from leadrope.collect.files import replacing
 from leadrope.collect.rows import Row
+from leadrope.disk import replacing
 from leadrope.errors import JobError, UsageError
 
 _MARK = b'<meta name="generator" content="leadrope report">'

@@ -8,9 +8,9 @@ from itertools import pairwise
 
 from leadrope.collect.pages.facts import MAX_TEXT, PROPER_NAME, Fact, Label, words_of
 from leadrope.collect.pages.layout import HEADINGS, Box, Layout, Run
-from leadrope.collect.values.dates import dates_in
-from leadrope.collect.values.locales import Habits
-from leadrope.collect.values.numbers import is_amount
+from leadrope.values.dates import dates_in
+from leadrope.values.locales import Habits
+from leadrope.values.numbers import is_amount
 
 _NAMING_ATTRIBUTES = ("class", "id", "rel", "data-testid", "data-test", "data-label")
 # What HTML itself says that an element is.

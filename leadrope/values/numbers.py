@@ -9,7 +9,7 @@ from functools import cache
 
 from babel import Locale
 
-from leadrope.collect.values.locales import Habits, Reading, multipliers
+from leadrope.values.locales import Habits, Reading, multipliers
 
 _SAME_MARKS = str.maketrans("٫٬’−–\u00a0\u202f\u2009，．", ".''--   ,.")
 _NUMBER = re.compile(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime
 
-from leadrope.collect.values.locales import Habits, Reading, months_named
+from leadrope.values.locales import Habits, Reading, months_named
 
 _YEAR = r"(?P<year>\d{4})"
 _DAY = r"(?P<day>\d{1,2})"

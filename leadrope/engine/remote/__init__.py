@@ -1,0 +1,1 @@
+"""Models that run elsewhere: on a server, or behind any function."""

@@ -1,0 +1,130 @@
+"""Requests to a model's server, with its errors as ours."""
+
+import json
+import os
+import time
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import httpx
+
+from leadrope.engine.backend import Deadline
+from leadrope.errors import BudgetError, ModelError
+
+# Timed out, too many requests, a gateway's failures, and 503, which llama-server sends while it loads.
+_MAY_PASS = (408, 429, 502, 503, 504)
+_WAITS = (0.5, 1, 2, 4, 8, 16)
+_TRIES_WITHOUT_A_CONNECTION, _MAX_WAIT = 3, 60
+# A server on a CPU is silent for as long as it reads the prompt.
+_CONNECT_SECONDS, _SILENT_SECONDS = 10, 600
+_TOO_LONG = ("exceed_context_size", "context_length_exceeded", "maximum context length")
+
+
+class Refused(ModelError):
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Server:
+    """Threads may share one. It follows no redirect and uses no proxy, so prompts and the key go nowhere else."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            url = httpx.URL(address)
+        except httpx.InvalidURL as error:
+            raise ModelError(f"The server's address is not valid: {error}.") from None
+        if url.userinfo or url.query:
+            raise ModelError("A server's address is shown and stored, so it holds no secret. Set `LEADROPE_API_KEY`.")
+        self.model = url.fragment
+        self.api = str(url.copy_with(fragment=None)).rstrip("/") + "/v1" * (not url.path.strip("/"))
+        self.root = self.api.removesuffix("/v1")
+        key = os.environ.get("LEADROPE_API_KEY", "").strip()
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self._client = httpx.Client(headers=headers, trust_env=False, limits=httpx.Limits(max_connections=None))
+
+    def json(self, url: str, body: Any = None) -> Any:
+        with self._response(url, body, Deadline()) as response:
+            return json.loads(response.read())
+
+    def events(self, url: str, body: Any, deadline: Deadline) -> Generator[Any, None, None]:
+        """The data of a stream of server-sent events, until the deadline. Closing it hangs up."""
+        with suppress(TimeoutError), self._response(url, body, deadline) as response:
+            for line in _lines(response):
+                kind, _, data = line.partition(":")
+                if deadline.passed or data.strip() == "[DONE]":
+                    return
+                if kind in ("data", "error"):
+                    event = json.loads(data)
+                    if kind == "error" or "error" in event:
+                        raise self._error(data, 500)
+                    yield event
+
+    def close(self) -> None:
+        self._client.close()
+
+    @contextmanager
+    def _response(self, url: str, body: Any, deadline: Deadline) -> Iterator[httpx.Response]:
+        try:
+            response = self._patiently(url, body, deadline)
+            try:
+                yield response
+            finally:
+                response.close()
+        except httpx.HTTPError as error:
+            if deadline.passed:
+                raise TimeoutError from None
+            raise ModelError(f"No answer from {self.root}: {str(error) or type(error).__name__}.") from None
+        except (ValueError, LookupError) as error:
+            if isinstance(error, BudgetError):
+                raise
+            raise Refused(f"{url} does not answer as a model's server does.", 404) from None
+
+    def _patiently(self, url: str, body: Any, deadline: Deadline) -> httpx.Response:
+        """Nothing is tried again once a reply has begun."""
+        content = None if body is None else json.dumps(body)
+        for attempt, wait in enumerate((*_WAITS, None), 1):
+            timeout = httpx.Timeout(max(min(_SILENT_SECONDS, deadline.seconds_left), 0.01), connect=_CONNECT_SECONDS)
+            request = self._client.build_request(
+                "POST" if content else "GET", url, content=content, timeout=timeout, headers=_JSON
+            )
+            try:
+                response = self._client.send(request, stream=True)
+            except (httpx.ConnectError, httpx.RemoteProtocolError, httpx.ReadError):
+                if wait is None or attempt >= _TRIES_WITHOUT_A_CONNECTION:
+                    raise
+            else:
+                if response.is_success:
+                    return response
+                text, asked = response.read().decode(errors="replace"), response.headers.get("retry-after", "")
+                if wait is not None and asked.isdecimal():
+                    wait = int(asked)
+                if response.status_code not in _MAY_PASS or wait is None or wait > _MAX_WAIT:
+                    raise self._error(text, response.status_code)
+            time.sleep(min(wait, deadline.seconds_left))
+            if deadline.passed:
+                raise TimeoutError
+        raise AssertionError("the last try returns or raises")
+
+    def _error(self, text: str, status: int) -> Exception:
+        reason: Any = text
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            reason = json.loads(text)
+            reason = reason.get("error", reason)  # Ollama's may be a string, and vLLM's at the top.
+            reason = reason["message"]
+        hint = " Set `LEADROPE_API_KEY`." if status in (401, 403) else ""
+        message = f"{self.root} answered HTTP {status}: {str(reason)[:300].rstrip('.')}.{hint}"
+        return BudgetError(message) if any(sign in text for sign in _TOO_LONG) else Refused(message, status)
+
+
+_JSON = {"Content-Type": "application/json"}
+
+
+def _lines(response: httpx.Response) -> Iterator[str]:
+    """`iter_lines` would also break at U+2028, which JSON may hold as it is."""
+    rest = ""
+    for text in response.iter_text():
+        *lines, rest = (rest + text).split("\n")
+        yield from lines
+    yield rest

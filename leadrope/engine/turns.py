@@ -1,0 +1,77 @@
+"""One turn of a conversation that someone else keeps, and whose tools they run."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, replace
+
+from leadrope.engine.answering import write_message
+from leadrope.engine.deciding import Decider
+from leadrope.engine.decisions import Answer
+from leadrope.engine.events import Dropped, Event
+from leadrope.engine.strategies import Strategy
+from leadrope.engine.toolbox import Toolbox
+from leadrope.engine.transcript import Transcript
+from leadrope.engine.writer import Completion, Writer
+from leadrope.errors import BudgetError, UsageError
+from leadrope.messages import Context, Message, Step, ToolCall
+from leadrope.shapes import Shape
+from leadrope.tool import Tool
+
+
+@dataclass(frozen=True)
+class Turn:
+    calls: Sequence[ToolCall] = ()
+    message: Completion | None = None
+    """With neither this nor a call, the limit on tokens cut a call off."""
+
+
+def next_turn(
+    writer: Writer, messages: Sequence[Message], tools: Sequence[Tool], shape: Shape, *, must_call: bool
+) -> Generator[Event, None, Turn]:
+    """The keeper of the conversation decides what to leave out, so one that does not fit is refused."""
+    writer.may_keep = False  # Their instructions may hold anything.
+    events = _turn(writer, messages, tools, shape, must_call)
+    try:
+        while not isinstance(event := next(events), Dropped):
+            yield event
+    except StopIteration as stop:
+        return stop.value  # type: ignore[no-any-return]
+    finally:
+        events.close()
+    raise BudgetError(
+        f"The messages and tools take over {writer.prompt_budget:,} tokens, which is all there is room for."
+    )
+
+
+def _turn(
+    writer: Writer, messages: Sequence[Message], tools: Sequence[Tool], shape: Shape, must_call: bool
+) -> Generator[Event, None, Turn]:
+    system = [message for message in messages if message.role == "system"]
+    talk = [message for message in messages if message.role != "system"]
+    if not talk or talk[-1].role == "assistant" or all(message.role != "user" for message in talk):
+        raise UsageError("The messages must have one from the user, and end with that or with a tool's result.")
+    if not tools and all(message.role != "tool" for message in talk):
+        return Turn(message=(yield from writer.write_checked([*system, *talk], shape, [])))
+
+    toolbox, context = Toolbox(tools), _context(talk)
+    transcript = Transcript(writer, system, talk, context, frozenset())
+    # A weak model's repeated call is its way of saying that it is done. Whether any other's runs is for the keeper.
+    if must_call or writer.formatter.family.reads_results:
+        context = replace(context, steps_of_task=())
+    offer = replace(toolbox.offer(context), may_answer=not must_call)
+    decision = yield from Decider(writer, toolbox, Strategy(), shape, context).decide(transcript, offer)
+    if isinstance(decision, Answer):
+        written = decision.completion or (
+            yield from write_message(writer, transcript, toolbox, shape, decision.mistake)
+        )
+        return Turn(message=written)
+    if decision.calls or decision.cut_off is not None:
+        return Turn(decision.calls)
+    return Turn(message=(yield from write_message(writer, transcript, toolbox, shape, None)))
+
+
+def _context(talk: Sequence[Message]) -> Context:
+    start = max(position for position, message in enumerate(talk) if message.role == "user")
+    calls = [call for message in talk[start:] for call in message.calls]
+    results = [message.content for message in talk[start:] if message.role == "tool"]
+    steps = tuple(Step(call.name, call.arguments, result) for call, result in zip(calls, results, strict=True))
+    return Context(tuple(message.content for message in talk if message.role == "user"), steps, steps)

@@ -1,0 +1,40 @@
+"""Finds the Python that a user pasted into a task."""
+
+import ast
+import re
+import textwrap
+import warnings
+from itertools import product
+
+_MAX_CHARACTERS, _PROSE_LINES = 20_000, 4
+_FENCED = re.compile(r"```(?:python3?|py)?[ \t]*\n(.*?)```", re.DOTALL | re.IGNORECASE)
+_FIX = re.compile(r"\b(?:fix|debug|bug(?:gy|s)?|correct|repair|mend|wrong|broken)\b", re.IGNORECASE)
+
+
+def asks_for_fix(task: str) -> bool:
+    return bool(_FIX.search(task))
+
+
+def snippet_in(task: str) -> str | None:
+    """A fenced block; or the most lines that are valid Python, with a few lines of prose around them."""
+    if len(task) > _MAX_CHARACTERS:
+        return None
+    if fenced := _FENCED.search(task):
+        return textwrap.dedent(fenced[1]).strip("\n") or None
+    lines = task.replace("`", "").splitlines()
+    ends = range(min(_PROSE_LINES, len(lines)))
+    parts = ["\n".join(lines[start : len(lines) - end]) for start, end in product(ends, ends)]
+    # Or after a colon, as in `Fix this: x = 1`.
+    parts += [part[found.end() :] for part in parts if (found := re.match(r"[^\n:]*: ", part))]
+    return max(filter(_is_code, (textwrap.dedent(part).strip("\n") for part in parts)), key=len, default=None)
+
+
+def _is_code(text: str) -> bool:
+    """Many a phrase parses too: `2 + 2`, or `Question: pi`."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            body = ast.parse(text).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    is_phrase = any(isinstance(node, ast.AnnAssign) and node.value is None for node in body)
+    return not is_phrase and ("print(" in text or any(not isinstance(node, ast.Expr) for node in body))

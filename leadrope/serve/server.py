@@ -1,0 +1,49 @@
+"""Puts the server together, and runs it."""
+
+import logging
+import socket
+from ipaddress import ip_address
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+
+from leadrope.engine.agent import Agent
+from leadrope.errors import LeadropeError, UsageError
+from leadrope.serve.completions import Completions
+from leadrope.serve.guard import Guard
+from leadrope.serve.problems import Problem, respond
+from leadrope.serve.research import Research
+from leadrope.serve.workers import Workers
+
+log = logging.getLogger("leadrope")
+
+
+def application(agent: Agent, *, api_key: str = "", queue: int = 32) -> Starlette:
+    """An ASGI application. The API offers the agent's model alone; the page, if it has tools, offers the agent.
+
+    Without a key, it answers only requests that were addressed to loopback.
+    """
+    workers = Workers(agent.model.backend.parallel, queue)
+    routes = [*Completions(agent.model, workers).routes(), *(Research(agent, workers).routes() if agent.tools else ())]
+    handlers = dict.fromkeys((Problem, LeadropeError, HTTPException), respond)
+    return Starlette(routes=routes, middleware=[Middleware(Guard, api_key)], exception_handlers=handlers)
+
+
+def listen(host: str, port: int, api_key: str) -> socket.socket:
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        if not api_key and not ip_address(address[0]).is_loopback:
+            raise UsageError(f"Others could reach `{host}`, so it needs a key. Set `LEADROPE_SERVE_KEY`.")
+        return socket.create_server(address[:2], family=family, backlog=1024)
+    except OSError as error:
+        raise UsageError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+
+
+def run(app: Starlette, listener: socket.socket, *, has_page: bool) -> None:
+    host, port = listener.getsockname()[:2]
+    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    log.info("The API is at %s/v1%s", url, f", and the page at {url}/" if has_page else "")
+    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3, proxy_headers=False, ws="none")
+    uvicorn.Server(config).run([listener])

@@ -1,0 +1,105 @@
+"""Runs the blocking engine for requests that come and go."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import AsyncIterator, Callable, Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from typing import Any
+
+from starlette.responses import Response, StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+from leadrope.engine.backend import Deadline
+from leadrope.errors import LeadropeError
+from leadrope.serve.problems import Problem, json_response, problem_of
+
+log = logging.getLogger("leadrope")
+
+Work = Callable[[Deadline], Generator[Any, None, None]]
+Frame = Callable[[Any], str]
+
+_END = object()
+
+
+class Workers:
+    """A thread for each sequence of the model, so that their requests share passes; and a bounded queue."""
+
+    def __init__(self, parallel: int, queue: int) -> None:
+        self._pool = ThreadPoolExecutor(parallel, "leadrope-serve")
+        self._room = threading.Semaphore(parallel + queue)
+
+    def respond(self, work: Work, frame: Frame | None = None, media_type: str = "") -> Response:
+        """The first thing that the work yields, as JSON; or with a `frame`, a stream of them all."""
+        return _Working(self, work, frame, media_type)
+
+    async def items(self, work: Work, wanted: Deadline) -> AsyncIterator[Any]:
+        """What the work yields, and then any error that it raised."""
+        if not self._room.acquire(blocking=False):
+            yield Problem(429, "The queue is full. Try again shortly.", "rate_limit_exceeded")
+            return
+        loop, outbox = asyncio.get_running_loop(), asyncio.Queue[Any]()
+
+        def post(item: Any) -> None:
+            with suppress(RuntimeError):  # The server has stopped.
+                loop.call_soon_threadsafe(outbox.put_nowait, item)
+
+        def run() -> None:
+            try:
+                with closing(work(wanted)) as items:
+                    while not wanted.passed and (item := next(items, _END)) is not _END:
+                        post(item)
+            except Exception as error:
+                if not isinstance(error, LeadropeError | Problem):
+                    log.exception("A request failed: %r", error)
+                post(problem_of(error))
+            post(_END)
+
+        future = self._pool.submit(run)
+        future.add_done_callback(lambda _: self._room.release())
+        try:
+            while (item := await outbox.get()) is not _END:
+                yield item
+        finally:
+            future.cancel()
+
+
+class _Working(Response):
+    """Holds the status back until the first item, and ends the work as soon as the client hangs up."""
+
+    def __init__(self, workers: Workers, work: Work, frame: Frame | None, media_type: str) -> None:
+        super().__init__(media_type=media_type)
+        self._workers, self._work, self._frame = workers, work, frame
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def hung_up() -> None:
+            while (await receive())["type"] != "http.disconnect":
+                pass
+
+        wanted = Deadline()
+        tasks = [asyncio.create_task(self._answer(wanted, scope, send)), asyncio.create_task(hung_up())]
+        try:
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            done.pop().result()
+        finally:
+            wanted.cancel()
+            for task in tasks:
+                task.cancel()
+
+    async def _answer(self, wanted: Deadline, scope: Scope, send: Send) -> None:
+        items = self._workers.items(self._work, wanted)
+        first, frame = await anext(items), self._frame
+
+        async def framed(frame: Frame) -> AsyncIterator[str]:
+            yield frame(first)
+            async for item in items:
+                yield frame(item.body if isinstance(item, Problem) else item)
+
+        if isinstance(first, Problem) or frame is None:
+            response = first.response() if isinstance(first, Problem) else json_response(first)
+            await response(scope, asyncio.Future, send)
+        else:
+            await StreamingResponse(framed(frame), 200, {"Cache-Control": "no-store"}, self.media_type).stream_response(
+                send
+            )

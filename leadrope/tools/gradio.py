@@ -1,0 +1,86 @@
+"""A Gradio app or Space as a tool."""
+
+import os
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from leadrope.adapters.media import check_shared
+from leadrope.errors import DefinitionError, SourceError
+from leadrope.extras import require
+from leadrope.grammars.schema.document import Schema
+from leadrope.messages import Context, File
+from leadrope.tool import Tool
+
+
+def gradio_tool(
+    app: str, *, name: str = "", description: str = "", endpoint: str = "", token: str | None = None, **fixed: Any
+) -> Tool:
+    """One endpoint of an app. The files that it returns are saved.
+
+    Args:
+        app: An address, or a Space's `owner/name`.
+        name: By default the endpoint's, as is the description.
+        endpoint: Needed if the app has several.
+        token: For a private Space. The Hub's saved token is sent only to a Space that is given by name.
+        fixed: Arguments that the model neither sees nor chooses.
+    """
+    require("gradio", "gradio_client")
+    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"  # The client's own argument does not stop its telemetry.
+    from gradio_client import Client, handle_file
+
+    downloads = TemporaryDirectory(prefix="leadrope-")
+    secret: Any = token or (False if "://" in app else None)
+    try:
+        client = Client(app, token=secret, verbose=False, analytics_enabled=False, download_files=downloads.name)
+        api: Any = client.view_api(print_info=False, return_format="dict")
+    except Exception as error:
+        raise SourceError(f"Cannot use the Gradio app `{app}`: {error}") from None
+    endpoints = api["named_endpoints"]
+    path = f"/{endpoint.lstrip('/')}" if endpoint else next(iter(endpoints)) if len(endpoints) == 1 else ""
+    if path not in endpoints:
+        raise DefinitionError(f"Say which `endpoint` of `{app}` is meant. It has: {', '.join(endpoints)}.")
+    parameters = {one["parameter_name"]: one for one in endpoints[path]["parameters"]}
+    if unknown := fixed.keys() - parameters.keys():
+        raise DefinitionError(f"`{path}` has no parameter `{min(unknown)}`. It has: {', '.join(parameters)}.")
+    offered = {key: one for key, one in parameters.items() if key not in fixed}
+
+    def fetched(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: fetched(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [fetched(item) for item in value]
+        is_file = isinstance(value, str) and Path(os.path.normpath(value)).is_relative_to(
+            Path(downloads.name).resolve()
+        )
+        return File(Path(value).read_bytes(), Path(value).suffix) if is_file else value
+
+    def call(context: Context, /, **arguments: Any) -> Any:
+        for key, value in arguments.items():
+            if _is_file(offered[key]):
+                arguments[key] = handle_file(check_shared(value, context))
+            elif "gradio.FileData" in str(value):  # The client would upload the file that such an object names.
+                raise SourceError(f"`{key}` cannot be a file.")
+        return fetched(client.predict(api_name=path, **fixed, **arguments))
+
+    schema = {
+        "type": "object",
+        "properties": {key: _schema(one) for key, one in offered.items()},
+        "required": [key for key, one in offered.items() if not one["parameter_has_default"]],
+    }
+    description = description or endpoints[path].get("description") or ""
+    return Tool(call, name=name or re.sub(r"\W", "_", path[1:]), description=description, parameters=schema)
+
+
+def _is_file(parameter: dict[str, Any]) -> bool:
+    return "path" in parameter["type"].get("properties", ())
+
+
+def _schema(parameter: dict[str, Any]) -> Schema:
+    if _is_file(parameter):
+        return {"type": "string", "description": f"{parameter['label']}: the path of a file"}
+    schema = {key: value for key, value in parameter["type"].items() if key != "title" and value != {}}
+    label = parameter["label"] if parameter["label"].lower() != parameter["parameter_name"] else ""
+    notes = ": ".join(filter(None, (label, schema.get("description"))))
+    return schema | ({"description": notes} if notes else {})

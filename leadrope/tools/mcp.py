@@ -1,0 +1,120 @@
+"""The tools of a Model Context Protocol server."""
+
+import asyncio
+import base64
+import mimetypes
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any, Self
+
+from leadrope.errors import DefinitionError, LeadropeError, SourceError
+from leadrope.extras import require
+from leadrope.messages import File
+from leadrope.tool import Tool
+
+_MAX_PAGES, _A_DAY = 100, 86_400
+
+
+class MCP:
+    """Connects to a server. Use it in a `with` block, which ends a server that it started.
+
+    A tool that the server marks as destructive needs approval.
+
+    Args:
+        server: An `http(s)` address; or a command, which is run without a shell.
+        env: Variables for the command. Of this process's, it gets only harmless ones such as `PATH`.
+        only: The names of the tools to offer. By default, all.
+        seconds: To wait for the server to start and list its tools.
+    """
+
+    def __init__(
+        self,
+        server: str | Sequence[str],
+        *,
+        env: Mapping[str, str] | None = None,
+        only: Sequence[str] | None = None,
+        seconds: float = 60,
+    ) -> None:
+        require("mcp", "mcp")
+        from anyio.from_thread import start_blocking_portal
+        from mcp import Client, StdioServerParameters
+
+        target: Any = server
+        with ExitStack() as stack:
+            try:
+                if not (isinstance(server, str) and server.startswith(("http://", "https://"))):
+                    command, *rest = shlex.split(server, posix=os.name != "nt") if isinstance(server, str) else server
+                    target = StdioServerParameters(command=command, args=rest, env=dict(env or {}))
+                self._portal = stack.enter_context(start_blocking_portal())
+                client = Client(target, read_timeout_seconds=seconds)
+                self._client = stack.enter_context(self._portal.wrap_async_context_manager(client))
+                listed = self._portal.call(self._list)
+            except Exception as error:
+                raise SourceError(f"Cannot use the MCP server `{server}`: {_cause(error)}.") from None
+            if unknown := set(only or ()) - {tool.name for tool in listed}:
+                names = ", ".join(tool.name for tool in listed)
+                raise DefinitionError(f"The MCP server has no tool `{min(unknown)}`. It has: {names}.")
+            self._tools = [self._tool(tool) for tool in listed if only is None or tool.name in only]
+            self._stack = stack.pop_all()
+
+    def tools(self) -> list[Tool]:
+        return self._tools
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def _list(self) -> list[Any]:
+        tools, cursor = [], None
+        for _ in range(_MAX_PAGES):
+            page = await self._client.list_tools(cursor=cursor)
+            tools += page.tools
+            if not (cursor := page.next_cursor):
+                break
+        return tools
+
+    def _tool(self, listed: Any) -> Tool:
+        async def call(**arguments: Any) -> Any:
+            # Async, so that the agent's time-out cancels the request. That limit replaces the client's own.
+            started = self._portal.start_task_soon(self._client.call_tool, listed.name, arguments, _A_DAY)
+            result = await asyncio.wrap_future(started)
+            parts = [_content(part) for part in result.content]
+            if result.is_error:
+                raise LeadropeError(" ".join(part for part in parts if isinstance(part, str)))
+            return parts[0] if len(parts) == 1 else parts or result.structured_content
+
+        return Tool(
+            call,
+            name=listed.name,
+            description=listed.description or "",
+            parameters=_without_titles(listed.input_schema),
+            needs_approval=bool(listed.annotations and listed.annotations.destructive_hint),
+        )
+
+
+def _content(part: Any) -> str | File:
+    part = getattr(part, "resource", part)
+    if data := getattr(part, "data", None) or getattr(part, "blob", None):
+        return File(base64.b64decode(data), mimetypes.guess_extension(part.mime_type or "") or ".bin")
+    return str(part.text if hasattr(part, "text") else getattr(part, "uri", ""))
+
+
+def _without_titles(schema: Any) -> Any:
+    """They repeat the names, and cost tokens."""
+    if not isinstance(schema, dict):
+        return schema
+    properties = {name: _without_titles(one) for name, one in schema.get("properties", {}).items()}
+    return {key: properties if key == "properties" else value for key, value in schema.items() if key != "title"}
+
+
+def _cause(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return str(error).rstrip(".") or type(error).__name__

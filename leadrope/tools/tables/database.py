@@ -1,0 +1,118 @@
+"""The user's tables in DuckDB, where they can only be read."""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import duckdb
+import pandas as pd
+
+from leadrope.errors import SourceError
+from leadrope.sources.tables.columns import typed
+from leadrope.sources.tables.sheets import TEXTS, WORKBOOKS, sheets_in
+
+MAX_ROWS = 10_000
+_LISTED_VALUES, _SHOWN_CHARACTERS, _SAMPLED_ROWS = 12, 30, 100_000
+_SETTINGS: dict[str, Any] = {
+    "memory_limit": "2GB",
+    "temp_directory": "",
+    "default_collation": "nocase",  # A model does not know how a value is capitalised.
+    "autoinstall_known_extensions": False,
+    "python_enable_replacements": False,
+}
+
+
+class Result(NamedTuple):
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+    is_cut: bool
+
+
+class Database:
+    """Threads may share one. Names are lower case with underscores, so that none needs quotes."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self._connection = duckdb.connect(config=_SETTINGS)
+        keywords = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category IN ('reserved', 'type_function')"
+        self._reserved = {word for (word,) in self._connection.execute(keywords).fetchall()}
+        self.columns: dict[str, list[str]] = {}
+        for path in paths:
+            try:
+                self._load(path)
+            except (OSError, duckdb.Error) as error:
+                raise SourceError(f"Cannot read `{path}`: {getattr(error, 'strerror', error)}.") from None
+        self._connection.execute("SET allowed_paths = ?", [[str(p.resolve()) for p in paths if _is_parquet(p)]])
+        self._connection.execute("SET enable_external_access = false; SET lock_configuration = true")
+
+    def select(self, query: str, seconds: float) -> Result:
+        with self._connection.cursor() as cursor:
+            timer = threading.Timer(seconds, cursor.interrupt)
+            timer.start()
+            try:
+                statements = cursor.extract_statements(query)
+                if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+                    raise SourceError("The tables are read-only: write one SELECT.")
+                rows = cursor.execute(statements[0]).fetchmany(MAX_ROWS + 1)
+                return Result([column[0] for column in cursor.description], rows[:MAX_ROWS], len(rows) > MAX_ROWS)
+            except duckdb.InterruptException:
+                raise SourceError(f"The query took over {seconds:g} s.") from None
+            except duckdb.Error as error:
+                raise SourceError(" ".join(str(error).partition("\n\nLINE")[0].split())) from None
+            finally:
+                timer.cancel()
+
+    def frames(self) -> dict[str, pd.DataFrame]:
+        with self._connection.cursor() as cursor:
+            return {table: cursor.table(table).df() for table in self.columns}
+
+    def outline(self) -> str:
+        """The tables as SQL, with the values that a model could not guess."""
+        return "\n".join(map(self._outline, self.columns))
+
+    def _outline(self, table: str) -> str:
+        lines, relation = [], self._connection.table(table)
+        for column, kind in zip(relation.columns, map(str, relation.types), strict=True):
+            note = ""
+            if kind == "VARCHAR":
+                query = f"""SELECT min({column}) FROM (FROM {table} LIMIT {_SAMPLED_ROWS}) WHERE {column} NOT NULL
+                    GROUP BY {column} ORDER BY count(*) DESC, 1 LIMIT {_LISTED_VALUES + 1}"""
+                values = [repr(value[:_SHOWN_CHARACTERS]) for (value,) in self._connection.execute(query).fetchall()]
+                few = len(values) <= _LISTED_VALUES
+                note = f" -- {', '.join(values)}" if few else f" -- such as {', '.join(values[:2])}"
+            lines.append(f"  {column} {kind},{note}")
+        return "\n".join([f"CREATE TABLE {table} (", *lines, ");"])
+
+    def _load(self, path: Path) -> None:
+        if _is_parquet(path):
+            path.stat()
+            relation = self._connection.read_parquet(str(path.resolve()))
+            self._add(path.stem, relation, relation.columns).create_view(list(self.columns)[-1])
+        elif path.suffix.lower() in (*TEXTS, *WORKBOOKS):
+            for sheet in sheets_in(path):
+                kept = [(name, v) for name, v in zip(sheet.header, typed(sheet), strict=True) if name or any(v)]
+                frame = pd.DataFrame({f"c{n}": pd.Series(v, dtype=object) for n, (_, v) in enumerate(kept)})
+                relation = self._connection.from_df(frame.convert_dtypes())
+                self._add(sheet.name, relation, [name for name, _ in kept]).create(list(self.columns)[-1])
+        else:
+            raise SourceError(f"`{path}` is not a table. Name a CSV, TSV, Excel or Parquet file.")
+
+    def _add(self, name: str, relation: duckdb.DuckDBPyRelation, header: Sequence[str]) -> duckdb.DuckDBPyRelation:
+        columns: list[str] = []
+        for given in header:
+            columns.append(self._name(given, columns, "column"))
+        self.columns[self._name(name, self.columns, "table")] = columns
+        return relation.project(", ".join(f"#{number} AS {column}" for number, column in enumerate(columns, 1)))
+
+    def _name(self, given: str, taken: Iterable[str], kind: str) -> str:
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", given)).replace("%", " percent ")
+        name = "_".join(re.findall(r"[^\W_]+", spaced.lower()))[:60] or kind
+        name = f"{name}_{kind}" if name in self._reserved else f"{kind}_{name}" if name[0].isdigit() else name
+        names = set(taken)
+        return next(one for n in range(1, len(names) + 2) if (one := f"{name}_{n}" if n > 1 else name) not in names)
+
+
+def _is_parquet(path: Path) -> bool:
+    return path.suffix.lower() == ".parquet"
