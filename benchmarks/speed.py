@@ -69,7 +69,7 @@ def main() -> None:
     if arguments.drafts_off:
         entries["leadrope without drafts"] = (Leadrope, False)
     for command in arguments.server:
-        entries["llama-server" if len(arguments.server) == 1 else Path(command).name] = (LlamaServer, command)
+        entries[" ".join(["llama-server", *command.split()[1:] * (len(arguments.server) > 1)])] = (LlamaServer, command)
     entries["JSON mode"] = (JsonMode,)
     if importlib.util.find_spec("llama_cpp_agent"):
         entries["llama-cpp-agent"] = (LlamaCppAgent,)

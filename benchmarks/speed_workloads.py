@@ -87,9 +87,7 @@ def runs(count: int) -> Workload:
     """Four calls, each with the argument that the last one gave, and then the answer."""
 
     def case(start: int) -> Case:
-        task = (
-            f"Open the box named {BOXES[start % len(BOXES)]}, and follow the notes. Which box does the last note name?"
-        )
+        task = f"Open the box named {BOXES[start % len(BOXES)]}, and follow the notes. What is the last box?"
         return (open_box, task), lambda answer: BOXES[(start + 4) % len(BOXES)] in str(answer)
 
     return Workload("Five-step runs", "run", [[case(start)] for start in range(count + 1)])

@@ -32,6 +32,8 @@ class Script:
     """Of a program. By default, any lines."""
     need: Callable[[Context], Need] = lambda _: "may"
     """Whether such a model is to write one for this task."""
+    hint: Callable[[Context], str] = lambda _: ""
+    """What to add to the task."""
 
 
 class Tool:

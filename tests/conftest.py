@@ -1,4 +1,5 @@
 import json
+import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -69,6 +70,22 @@ def phi3_path(data, tmp_path_factory):
     tokenizer = read_tokenizer(data / "vocab" / "ggml-vocab-phi-3.gguf")
     tokenizer["tokenizer.chat_template"] = (data / "templates" / "microsoft-Phi-3.jinja").read_text(encoding="utf-8")
     return write_model(tmp_path_factory.mktemp("phi3") / "phi3.gguf", tokenizer, name="Phi3")
+
+
+@pytest.fixture(scope="session")
+def painter():
+    """The address of a Gradio app that paints a square, as wide as its prompt is long."""
+    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    import gradio
+    from PIL import Image
+
+    def paint(prompt, base=None):
+        """Paint a picture."""
+        return Image.new("RGB", (len(prompt) + 1, 1 if base is None else len(base) + 1))
+
+    app = gradio.Interface(paint, ["text", "image"], gradio.Image(format="png"), flagging_mode="never")
+    yield app.launch(server_name="127.0.0.1", prevent_thread_lock=True, quiet=True, share=False)[1]
+    app.close()
 
 
 class Site:

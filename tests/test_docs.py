@@ -1,5 +1,6 @@
 """The manual's code runs, with the 135M model in place of the one that it names."""
 
+import json
 import re
 import shutil
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import leadrope
+from leadrope.engine.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 BLOCKS = {
@@ -17,10 +19,19 @@ BLOCKS = {
 
 
 @pytest.mark.parametrize("name", BLOCKS)
-def test_the_code_runs(name, small_path, monkeypatch, capsys, duckduckgo, tmp_path):
+def test_the_code_runs(name, small_path, monkeypatch, capsys, duckduckgo, site, tmp_path, request):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     load = leadrope.load
-    monkeypatch.setattr(leadrope, "load", lambda _, **options: load(small_path, n_ctx=1024, **options))
-    exec(compile(BLOCKS[name], name, "exec"), {"__name__": "__main__"})
+
+    def load_small(model, **options):
+        return load(model if callable(model) else small_path, **{"n_ctx": 1024, **options})
+
+    monkeypatch.setattr(leadrope, "load", load_small)
+    monkeypatch.setattr(Settings, "of", lambda options, of=Settings.of: of({"max_tokens": 100, **options}))
+    monkeypatch.setenv("HF_ENDPOINT", site.url)
+    site.routes["/api/models"] = json.dumps([{"id": "owner/best"}])
+    if "IMAGE_APP" in BLOCKS[name]:
+        monkeypatch.setenv("IMAGE_APP", request.getfixturevalue("painter"))
+    exec(compile(BLOCKS[name], name, "exec"), {"__name__": "__main__", "__file__": str(ROOT / "examples" / name)})
     assert bool(capsys.readouterr().out) == ("print(" in BLOCKS[name])

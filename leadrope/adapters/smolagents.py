@@ -19,6 +19,11 @@ from leadrope.tool import Tool
 
 _MEDIA = ("image", "audio")
 
+# smolagents runs the file where annotations are strings, in a module that pydantic cannot look up.
+_CALL = """
+{name}.__annotations__ = typing.get_type_hints({name}, include_extras=True)
+_call = pydantic.validate_call({name})
+"""
 _CLASS = """
 class LeadropeTool(smolagents.Tool):
     name = {name!r}
@@ -82,7 +87,7 @@ def to_smolagents(tool: Tool | Callable[..., Any]) -> Any:
         return ours.invoke(ours.shape.parse(to_json(arguments).decode(), []), Context(("",)))
 
     def to_dict(_: Any) -> dict[str, Any]:
-        code = f"import pydantic\nimport smolagents\n{_function_source(ours)}\n{source}"
+        code = f"import typing\nimport pydantic\nimport smolagents\n{_function_source(ours)}\n{source}"
         packages = set(smolagents.tools.get_imports(code)) - sys.stdlib_module_names
         return {"name": ours.name, "code": code, "requirements": sorted(packages)}
 
@@ -121,4 +126,4 @@ def _function_source(tool: Tool) -> str:
             lines.append(f"from {home} import {name}")
         else:
             raise DefinitionError(f"{problem}: it uses `{name}` from its file. Define that inside the function.")
-    return "\n".join([*lines, "", "", source, "", f"_call = pydantic.validate_call({function.__name__})", ""])
+    return "\n".join([*lines, "", "", source, _CALL.format(name=function.__name__)])

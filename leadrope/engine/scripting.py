@@ -1,8 +1,11 @@
 """Has the model write its action as a program in a fence: under the `code` strategy, or if it is bad at calls."""
 
+import re
 from collections.abc import Generator
 from functools import partial
+from itertools import pairwise
 
+from leadrope.engine import fitting
 from leadrope.engine.decisions import Answer, Calls
 from leadrope.engine.events import Event
 from leadrope.engine.toolbox import Offer, Toolbox
@@ -12,10 +15,16 @@ from leadrope.formatters import fences
 from leadrope.grammars import Grammar
 from leadrope.grammars.nodes import NEVER, choice
 from leadrope.messages import Context, Message, Step, ToolCall
-from leadrope.sandbox.functions import stub
+from leadrope.sandbox.functions import stub, usage
 from leadrope.tool import Script
 
-MAX_TRIES = 3
+MAX_TRIES, _RESULT_TOKENS, _WEAK_TOKENS = 3, 150, 200
+_BEFORE_A_REPAIR = "Here is the corrected code:\n\n"
+_USING_A_FUNCTION = (
+    "How many pages do Emma and Dune have together?\nUse `page_count(title)`, already defined.",
+    fences.fenced("python", 'total = page_count("Emma") + page_count("Dune")\nprint(total)'),
+)
+_EMPTY_FENCE = re.compile(r"```\w*\s*```|``")
 
 
 class Scripter:
@@ -50,13 +59,24 @@ class Scripter:
             return Answer()
 
         opening = self._opening(offered, transcript)
-        messages = yield from transcript.fitted(retell=partial(self._retold, opening))
-        writer.keep(opening)
-        prompt = (yield from writer.begin(messages)) + writer.prose_marker
+        if self._is_weak and tries:
+            # Instructions only distract it here, unless they show the data.
+            system = opening[:1] if self._toolbox.tools[tries[-1].tool].holds_data else []
+            repair = [*system, Message("user", self._repair_request(context.task, tries))]
+            prompt = (*(yield from writer.begin(repair)), _BEFORE_A_REPAIR)
+        else:
+            hints = [script.hint(context) for script in offered.values()]
+            messages = yield from transcript.fitted(retell=partial(self._retold, opening, [*hints, self._usable()]))
+            writer.keep(opening)
+            prompt = (yield from writer.begin(messages)) + writer.prose_marker
         programs = (fences.grammar_of(script.language, script.grammar) for script in offered.values())
         grammar = Grammar(choice(*programs, NEVER if owed else fences.prose()))
-        repeats = sum(step.failed for step in tries[1:]) if self._is_weak else 0
-        generation = yield from writer.program(prompt, grammar, whole_prose=self._in_prose, attempt=repeats)
+        repeats = sum(one.call == other.call for one, other in pairwise(tries))
+        # A weak model's long program is one that has begun to repeat itself.
+        longest = _WEAK_TOKENS + 2 * writer.count(context.task) if self._is_weak else writer.settings.max_tokens
+        generation = yield from writer.program(
+            prompt, grammar, whole_prose=self._in_prose, attempt=repeats, max_tokens=longest
+        )
 
         text = generation.text
         for name, script in offered.items():
@@ -69,6 +89,24 @@ class Scripter:
             return Answer(writer.as_message(text, generation))
         return Answer()
 
+    def _repair_request(self, task: str, tries: list[Step]) -> str:
+        """A weak model copies any program that it has seen twice, so it is shown only the last."""
+        first, last = (str(next(iter(step.arguments.values()), "")) for step in (tries[0], tries[-1]))
+        block = fences.fenced(self._toolbox.scripts[tries[-1].tool].language, last)
+        result = fitting.trim(tries[-1].result.removeprefix("Error: "), _RESULT_TOKENS, self._writer.count)
+        verdict = f"This code {'fails with' if tries[-1].failed else 'prints'}:\n{result}"
+        for line in first.splitlines():
+            task = task.replace(line, "", 1)
+        wish = _EMPTY_FENCE.sub("", task).strip()
+        parts = [wish, self._usable(), block, verdict, "Fix it."] if tries[-1].failed else [block, verdict, wish]
+        return "\n\n".join(filter(None, parts))
+
+    def _usable(self) -> str:
+        """A weak model overlooks functions that are only in its instructions."""
+        others = [tool for name, tool in self._toolbox.tools.items() if name not in self._toolbox.scripts]
+        is_needed = self._is_weak and self._functions and others
+        return f"Use {', '.join(usage(tool.definition) for tool in others)}, already defined." if is_needed else ""
+
     def _opening(self, offered: dict[str, Script], transcript: Transcript) -> list[Message]:
         """The system message, and a weak model's examples."""
         parts = [script.instructions for script in offered.values()]
@@ -78,15 +116,14 @@ class Scripter:
         if not self._is_weak:
             parts.append("Reply with one fenced block, and you will see its output. To finish, reply without a fence.")
         parts += [message.content for message in transcript.preamble if message.role == "system"]
-        examples = [
-            message
-            for script in offered.values()
-            for request, reply in (script.examples if self._is_weak else ())
-            for message in (Message("user", request), Message("assistant", reply))
-        ]
+        pairs = [pair for script in offered.values() for pair in script.examples] if self._is_weak else []
+        pairs += [_USING_A_FUNCTION] if self._usable() and "python" in offered else []
+        examples = [one for asked, reply in pairs for one in (Message("user", asked), Message("assistant", reply))]
         return [Message("system", "\n\n".join(parts)), *examples]
 
-    def _retold(self, opening: list[Message], messages: list[Message]) -> list[Message]:
+    def _retold(self, opening: list[Message], hints: list[str], messages: list[Message]) -> list[Message]:
         languages = {name: script.language for name, script in self._toolbox.scripts.items()}
         rest = [message for message in messages if message.role != "system"]
+        task = max(position for position, message in enumerate(rest) if message.role == "user")
+        rest[task] = Message("user", "\n".join(filter(None, [rest[task].content, *hints])))
         return [*opening, *fences.with_programs(rest, languages, self._toolbox.sources)]

@@ -128,14 +128,14 @@ class Writer:
         return (yield from self._generate(request, lambda text: self.before_stop(family.calls.settled_prose(text))))
 
     def program(
-        self, prompt: Prompt, grammar: Grammar, *, whole_prose: bool, attempt: int
+        self, prompt: Prompt, grammar: Grammar, *, whole_prose: bool, attempt: int, max_tokens: int
     ) -> Generator[Event, None, Generation]:
         """A fenced block, or prose. Unless the whole of that is wanted, it ends as soon as it shows to be prose."""
 
         def prose(text: str) -> str:
             return "" if text.startswith(FENCE[0]) else text
 
-        request = self._request(prompt, grammar, attempt=attempt)
+        request = self._request(prompt, grammar, min(max_tokens, self.settings.max_tokens), attempt=attempt)
         if whole_prose:
             return (yield from self._generate(request, prose))
         return (yield from self._generate(replace(request, enough=lambda text, _: bool(prose(text)))))

@@ -28,6 +28,11 @@ def stub(definition: dict[str, Any]) -> str:
     return f'def {_identifier(function["name"])}({", ".join(listed)}):\n    """{text}"""'
 
 
+def usage(definition: dict[str, Any]) -> str:
+    function = definition["function"]
+    return f"`{_identifier(function['name'])}({', '.join(function['parameters'].get('required', ()))})`"
+
+
 def introduce(variables: Mapping[str, Any]) -> str:
     """What the model is told of them: their names, and how they begin."""
     if odd := [name for name in variables if not isinstance(name, str) or _identifier(name) != name]:

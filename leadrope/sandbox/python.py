@@ -8,7 +8,7 @@ from leadrope.extras import require
 from leadrope.messages import Context, Outcome, Step
 from leadrope.sandbox import interpreter
 from leadrope.sandbox.functions import Functions, plain
-from leadrope.sandbox.snippets import asks_for_fix, snippet_in
+from leadrope.sandbox.snippets import asks_for_fix, snippet_in, without_definitions
 from leadrope.tool import Need, Script, Tool
 
 _PRINTED_BEFORE_AN_ERROR = 300
@@ -16,7 +16,7 @@ _LIKENESS_OF_A_FIX = 0.4
 
 _INSTRUCTIONS = (
     "Write Python that works out the answer and prints it. "
-    "It may import math, datetime, re, json, collections and itertools, and has no files and no network."
+    "It may import math, datetime, statistics, re, json and collections, and has no files and no network."
 )
 _EXAMPLES = [
     (
@@ -53,7 +53,7 @@ class Python:
     def python(self, code: str, context: Context) -> Outcome:
         """Run Python, and see what it prints. Variables are kept, and the other tools can be called as functions.
 
-        It has math, datetime, re, json, collections and itertools, but no other packages, files or network.
+        It has math, datetime, statistics, re, json and collections, but no other packages, files or network.
         """
         snippet, tries = snippet_in(context.task), _own(context.steps_of_task)
         to_fix = snippet is not None and (asks_for_fix(context.task) or any(step.failed for step in tries[:1]))
@@ -67,7 +67,8 @@ class Python:
 
         functions = Functions(context.caller)
         seconds = min(self._seconds, context.caller.seconds_left) if context.caller else self._seconds
-        ran = interpreter.run(code, state, fresh, functions.by_name, seconds=max(seconds, 0.01), memory=self._memory)
+        program = code if snippet else without_definitions(code, functions.by_name)
+        ran = interpreter.run(program, state, fresh, functions.by_name, seconds=max(seconds, 0.01), memory=self._memory)
         if functions.interruption:
             raise functions.interruption
         if ran.error:
@@ -80,7 +81,9 @@ class Python:
             message = f"```python\n{code}\n```" + (f"\n\nIt prints:\n{text}" if text else "")
             return Outcome(text or "It ran.", message, is_answer=True, is_final=True, state=kept)
         value = text if ran.value is None else ran.value
-        return Outcome(text or "It ran, and printed nothing.", value, is_answer=bool(text) and not to_fix, state=kept)
+        return Outcome(
+            text or "It ran, and printed nothing.", value, is_answer=bool(text and (tries or not to_fix)), state=kept
+        )
 
 
 def _own(steps: tuple[Step, ...]) -> list[Step]:

@@ -4,6 +4,7 @@ import ast
 import re
 import textwrap
 import warnings
+from collections.abc import Collection
 from itertools import product
 
 _MAX_CHARACTERS, _PROSE_LINES = 20_000, 4
@@ -16,11 +17,13 @@ def asks_for_fix(task: str) -> bool:
 
 
 def snippet_in(task: str) -> str | None:
-    """A fenced block; or the most lines that are valid Python, with a few lines of prose around them."""
+    """A fenced block, or inline code; or the most lines that are valid Python, amid a few lines of prose."""
     if len(task) > _MAX_CHARACTERS:
         return None
     if fenced := _FENCED.search(task):
         return textwrap.dedent(fenced[1]).strip("\n") or None
+    if _is_code(spans := "\n".join(re.findall(r"`([^`]+)`", task))):
+        return spans
     lines = task.replace("`", "").splitlines()
     ends = range(min(_PROSE_LINES, len(lines)))
     parts = ["\n".join(lines[start : len(lines) - end]) for start, end in product(ends, ends)]
@@ -29,12 +32,25 @@ def snippet_in(task: str) -> str | None:
     return max(filter(_is_code, (textwrap.dedent(part).strip("\n") for part in parts)), key=len, default=None)
 
 
+def without_definitions(code: str, names: Collection[str]) -> str:
+    """With blank lines where it defined these functions. A small model defines a tool anew, with made-up results."""
+    lines = code.split("\n")
+    for node in _statements(code):
+        if isinstance(node, ast.FunctionDef) and node.name in names and node.end_lineno:
+            lines[node.lineno - 1 : node.end_lineno] = [""] * (node.end_lineno - node.lineno + 1)
+    return "\n".join(lines)
+
+
 def _is_code(text: str) -> bool:
     """Many a phrase parses too: `2 + 2`, or `Question: pi`."""
+    body = _statements(text)
+    is_phrase = not body or any(isinstance(node, ast.AnnAssign) and node.value is None for node in body)
+    return not is_phrase and ("print(" in text or any(not isinstance(node, ast.Expr) for node in body))
+
+
+def _statements(text: str) -> list[ast.stmt]:
     try:
         with warnings.catch_warnings(action="ignore"):
-            body = ast.parse(text).body
+            return ast.parse(text).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-    is_phrase = any(isinstance(node, ast.AnnAssign) and node.value is None for node in body)
-    return not is_phrase and ("print(" in text or any(not isinstance(node, ast.Expr) for node in body))
+        return []

@@ -1,6 +1,5 @@
 """Backends that take messages, not prompts. Validation and retries do the work of the grammar."""
 
-import re
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Generator, Iterable
@@ -10,7 +9,7 @@ from typing import Any
 
 from leadrope.engine.backend import Backend, Ending, Generation, Piece, Request, drain
 from leadrope.engine.output import Output
-from leadrope.engine.remote.conforming import conformed, schema_for
+from leadrope.engine.remote.conforming import conformed, schema_for, unfinished
 from leadrope.engine.remote.http import Server
 from leadrope.engine.settings import Sampling
 from leadrope.errors import ModelError, OutputError, UsageError
@@ -47,7 +46,7 @@ class ChatBackend(Backend):
             raw = drain(self._once(turns, replace(request, enough=None)))
             spent += raw.usage
             try:
-                text = conformed(raw.text, request) if raw.ending == "complete" else _unfinished(raw.text, request)
+                text = conformed(raw.text, request) if raw.ending == "complete" else unfinished(raw.text, request)
             except Invalid as error:
                 problem, note = str(error), f"That is not valid: {str(error)[:700]}\nWrite it again, corrected."
                 turns = [*turns, {"role": "assistant", "content": raw.text}, {"role": "user", "content": note}]
@@ -146,18 +145,3 @@ def _turns(prompt: Prompt) -> Turns:
     if begun["content"].strip():
         turns += [begun, {"role": "user", "content": "Go on."}]
     return turns
-
-
-def _unfinished(text: str, request: Request) -> str:
-    """Calls that were cut off have not been checked, so nothing of them is kept."""
-    if request.form.tools is not None and text.lstrip().startswith(("{", "`")):
-        return MESSAGES.calls.marker
-    # The closing reads only as far as the text is spaced as the grammar has it.
-    return _respaced(text) if request.form.schema is not None else text
-
-
-def _respaced(text: str) -> str:
-    spaced = {",": ", ", ":": ": "}
-    return re.sub(
-        r'"(?:[^"\\]|\\.)*+"?|\s+|[,:]', lambda found: spaced.get(found[0], found[0] * (not found[0].isspace())), text
-    )

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from leadrope.engine.backend import Request
+from leadrope.formatters.calls import MAX_CALLS
 from leadrope.formatters.families import MESSAGES
 from leadrope.formatters.template import to_json
 from leadrope.grammars import Grammar
@@ -15,6 +16,7 @@ from leadrope.shapes import Invalid
 _MAX_STARTS, _MAX_SHOWN_GRAMMAR = 50, 600
 _THOUGHT = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 _BLOCK = re.compile(r"```\w*\n(.*?)\n```", re.DOTALL)
+_LAYOUT = re.compile(r'(?P<string>"(?:[^"\\]|\\.)*+"?)|(?=[,:\s])(?P<mark>[,:]?)\s*')
 _SUBSCHEMAS = ("items", "prefixItems", "anyOf", "oneOf", "additionalProperties")
 
 
@@ -28,7 +30,9 @@ def schema_for(request: Request) -> Schema | None:
         ]
         assert request.grammar
         least = int(not request.grammar.accepts(MESSAGES.calls.write([])))
-        schema = _object(tool_calls={"type": "array", "items": {"anyOf": calls}, "minItems": least})
+        schema = _object(
+            tool_calls={"type": "array", "items": {"anyOf": calls}, "minItems": least, "maxItems": MAX_CALLS}
+        )
     elif form.schema is not None:
         schema = _plain(form.schema, "answer", shared)
     else:
@@ -51,6 +55,20 @@ def conformed(reply: str, request: Request) -> str:
             return to_json(value if calls is None else {"tool_calls": calls})
         problems.append(problem)
     raise Invalid(problems[0] if problems else "it is not JSON")
+
+
+def unfinished(reply: str, request: Request) -> str:
+    """The beginning of a reply, spaced as the grammar has it. Of calls, only the whole and valid ones are left."""
+    form, syntax = request.form, MESSAGES.calls
+    if form.schema is None and (form.tools is None or not reply.lstrip().startswith(("{", "`"))):
+        return reply
+    spaced = _LAYOUT.sub(lambda found: found["string"] or found["mark"] + " " * bool(found["mark"]), reply)
+    if form.tools is None:
+        return spaced
+    try:
+        return conformed(syntax.write(syntax.parse(spaced).calls), request).removesuffix(syntax.closing)
+    except Invalid:
+        return syntax.marker
 
 
 def _text(reply: str, grammar: Grammar) -> str:

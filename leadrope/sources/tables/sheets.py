@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, time
 from pathlib import Path
+from statistics import mode
 from typing import Any, NamedTuple
 
 from leadrope.errors import SourceError
@@ -60,7 +61,10 @@ def _worksheets(path: Path) -> Iterator[tuple[str, list[list[str]]]]:
     try:
         book = CalamineWorkbook.from_path(path)
         for name in book.sheet_names:
-            rows = ([_text(cell) for cell in row] for row in book.get_sheet_by_name(name).iter_rows())
+            rows = (
+                [_text(cell) for cell in row]
+                for row in book.get_sheet_by_name(name, load_merged_cells=False).iter_rows()
+            )
             yield name, [row for row in rows if any(row)]
     except CalamineError as error:
         raise SourceError(f"Cannot read `{path}`: {error}.") from None
@@ -77,7 +81,9 @@ def _table(name: str, place: str, rows: list[list[str]]) -> Sheet:
         raise SourceError(f"{place} has no rows under a header.")
     filled = [sum(map(bool, row)) for row in rows[:_TOP_ROWS]]
     # A title has fewer cells. So may a header, by one: that of an index has no name.
-    least = max(filled) - (max(filled) > 3)
+    usual = mode([len(row) for row in rows[:_TOP_ROWS] if len(row) > 1] or [1])
+    most = max(count for count, row in zip(filled, rows, strict=False) if len(row) <= usual)
+    least = most - (most > 3)
     top = next(n for n, count in enumerate(filled) if count >= least or (count == least - 1 and not rows[n][0]))
     header, body = rows[top], [row for row in rows[top + 1 :] if row != rows[top]]
     if len(header) > MAX_COLUMNS:

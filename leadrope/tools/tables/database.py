@@ -4,18 +4,20 @@ import re
 import threading
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import duckdb
 import pandas as pd
 
+from leadrope import words
 from leadrope.errors import SourceError
 from leadrope.sources.tables.columns import typed
 from leadrope.sources.tables.sheets import TEXTS, WORKBOOKS, sheets_in
 
 MAX_ROWS = 10_000
-_LISTED_VALUES, _SHOWN_CHARACTERS, _SAMPLED_ROWS = 12, 30, 100_000
+_LISTED_VALUES, _KNOWN_VALUES, _SHOWN_CHARACTERS, _SAMPLED_ROWS = 12, 1000, 30, 100_000
 _SETTINGS: dict[str, Any] = {
     "memory_limit": "2GB",
     "temp_directory": "",
@@ -38,12 +40,15 @@ class Database:
         self._connection = duckdb.connect(config=_SETTINGS)
         keywords = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category IN ('reserved', 'type_function')"
         self._reserved = {word for (word,) in self._connection.execute(keywords).fetchall()}
-        self.columns: dict[str, list[str]] = {}
+        self.columns: dict[str, dict[str, str]] = {}
+        """The type of each, by table."""
         for path in paths:
             try:
                 self._load(path)
             except (OSError, duckdb.Error) as error:
                 raise SourceError(f"Cannot read `{path}`: {getattr(error, 'strerror', error)}.") from None
+        texts = ((table, name) for table, kinds in self.columns.items() for name in kinds if kinds[name] == "VARCHAR")
+        self._values = {place: self._common_values(*place) for place in texts}
         self._connection.execute("SET allowed_paths = ?", [[str(p.resolve()) for p in paths if _is_parquet(p)]])
         self._connection.execute("SET enable_external_access = false; SET lock_configuration = true")
 
@@ -72,17 +77,27 @@ class Database:
         """The tables as SQL, with the values that a model could not guess."""
         return "\n".join(map(self._outline, self.columns))
 
+    def mentioned(self, text: str) -> list[tuple[str, str]]:
+        """The columns and values that a text names, in any letter case, or in the plural."""
+        said = f" {' '.join(words.terms(text))} "
+        return [(column, value) for terms, column, value in self._named if f" {terms} " in said]
+
+    @cached_property
+    def _named(self) -> list[tuple[str, str, str]]:
+        known = ((column, value) for (_, column), values in self._values.items() for value in values)
+        return [(" ".join(words.terms(v)), column, v) for column, v in known if len(v) < 60 and words.keywords(v)]
+
+    def _common_values(self, table: str, column: str) -> list[str]:
+        query = f"""SELECT min({column}) FROM (FROM {table} LIMIT {_SAMPLED_ROWS}) WHERE {column} NOT NULL
+            GROUP BY {column} ORDER BY count(*) DESC, 1 LIMIT {_KNOWN_VALUES}"""
+        return [value for (value,) in self._connection.execute(query).fetchall()]
+
     def _outline(self, table: str) -> str:
-        lines, relation = [], self._connection.table(table)
-        for column, kind in zip(relation.columns, map(str, relation.types), strict=True):
-            note = ""
-            if kind == "VARCHAR":
-                query = f"""SELECT min({column}) FROM (FROM {table} LIMIT {_SAMPLED_ROWS}) WHERE {column} NOT NULL
-                    GROUP BY {column} ORDER BY count(*) DESC, 1 LIMIT {_LISTED_VALUES + 1}"""
-                values = [repr(value[:_SHOWN_CHARACTERS]) for (value,) in self._connection.execute(query).fetchall()]
-                few = len(values) <= _LISTED_VALUES
-                note = f" -- {', '.join(values)}" if few else f" -- such as {', '.join(values[:2])}"
-            lines.append(f"  {column} {kind},{note}")
+        lines = []
+        for column, kind in self.columns[table].items():
+            values = [repr(value[:_SHOWN_CHARACTERS]) for value in self._values.get((table, column), ())]
+            note = ", ".join(values) if len(values) <= _LISTED_VALUES else f"such as {', '.join(values[:2])}"
+            lines.append(f"  {column} {kind},{note and f' -- {note}'}")
         return "\n".join([f"CREATE TABLE {table} (", *lines, ");"])
 
     def _load(self, path: Path) -> None:
@@ -103,7 +118,9 @@ class Database:
         columns: list[str] = []
         for given in header:
             columns.append(self._name(given, columns, "column"))
-        self.columns[self._name(name, self.columns, "table")] = columns
+        self.columns[self._name(name, self.columns, "table")] = dict(
+            zip(columns, map(str, relation.types), strict=True)
+        )
         return relation.project(", ".join(f"#{number} AS {column}" for number, column in enumerate(columns, 1)))
 
     def _name(self, given: str, taken: Iterable[str], kind: str) -> str:

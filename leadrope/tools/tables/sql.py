@@ -1,7 +1,7 @@
 """The SQL that a model may write: any order of known words, so that it can name no column that is not there."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 _WORDS = """
 select distinct from where and or not in is null like ilike between join inner left right full outer cross on using by
@@ -17,12 +17,12 @@ dense_rank row_number lag lead subquery cte a b c d e f g h i j k l m n o p q r 
 _WRITES = ("DROP", "DELETE", "UPDATE", "INSERT", "ALTER", "CREATE")
 # A name that the query itself gives may be any.
 _BEFORE_ANY_NAME = ("as", "order by", "group by", "having")
-_GAP = r"[ (),.*/%+<>=!|:-]{1,8}"
+_GAP = r"[ \n(),.*/%+<>=!|:-]{1,12}"
 _OTHER_CHARACTERS = r"[^\n`]{0,200}"
 
 
 def pattern(names: Collection[str]) -> str:
-    """One line, in a regular expression that needs no backtracking: words and gaps have no character in common."""
+    """A regular expression that needs no backtracking: words and gaps have no character in common."""
     known = dict.fromkeys([*_cases(_WORDS.split()), *map(re.escape, names)])
     renaming = f"(?:{'|'.join(_cases(_BEFORE_ANY_NAME))}) \\(?[A-Za-z_0-9]{{1,40}}"
     own_names = [name for name in names if not name.isascii()]
@@ -30,6 +30,28 @@ def pattern(names: Collection[str]) -> str:
     word = "|".join([*known, renaming, *renamed, r"[0-9]{1,18}", r"'(?:[^'\n]|'')*'"])
     opening = "SELECT|select|(?:WITH|with) (?:cte|subquery|[a-z])"
     return f"(?:{opening})(?:{_GAP}(?:{word}))+\\)*;?|(?:{'|'.join(_WRITES)}) {_OTHER_CHARACTERS}"
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def examples(columns: Mapping[str, Mapping[str, str]]) -> list[tuple[str, str]]:
+    """On the real table, since a weak model copies names from its examples."""
+    table, kinds = next(iter(columns.items()))
+
+    def last(*wanted: str) -> str | None:
+        return next((name for name in reversed(list(kinds)) if kinds[name].startswith(wanted)), None)
+
+    text, number, day = last("VARCHAR"), last("DOUBLE", "BIGINT", "INTEGER", "DECIMAL"), last("DATE", "TIMESTAMP")
+    pairs = [("How many rows are there?", f"SELECT COUNT(*) FROM {table}")]
+    if text and number:
+        query = f"SELECT {text} FROM {table} GROUP BY {text} ORDER BY SUM({number}) DESC LIMIT 1"
+        pairs.append((f"Which {text} has the most {number}?", query))
+    if day and number:
+        query = f"SELECT SUM({number}) FROM {table} WHERE YEAR({day}) = 1999 AND MONTH({day}) = 6"
+        pairs.append((f"How much {number} was there in June 1999?", query))
+    return [(question.replace("_", " "), f"```sql\n{query};\n```") for question, query in pairs]
 
 
 def _cases(words: Iterable[str]) -> list[str]:

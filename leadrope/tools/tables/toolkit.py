@@ -17,7 +17,7 @@ from leadrope.tools.tables import jail, sql
 if TYPE_CHECKING:
     from leadrope.tools.tables.database import Result
 
-_SHOWN_ROWS = 50
+_SHOWN_ROWS, _HINTS = 50, 6
 _NAMES_PANDAS = re.compile(r"\b(?:pandas|matplotlib|dataframe)\b", re.IGNORECASE)
 
 
@@ -47,14 +47,15 @@ class Tables:
         script = Script(
             "sql",
             f"Answer with one DuckDB query on these tables:\n{self.outline}",
-            self._examples(),
+            sql.examples(columns),
             grammars.from_regex(pattern).root,
             need=lambda context: "no" if self._pandas_need(context) == "must" else "must",
+            hint=self._hint,
         )
         tools = [
             Tool(
                 self.sql,
-                description=f"Run one read-only DuckDB query, on one line, on these tables:\n{self.outline}",
+                description=f"Run one read-only DuckDB query on these tables:\n{self.outline}",
                 narrow=lambda _: {"query": {"pattern": f"^(?:{pattern})$"}},
                 script=script,
                 times_itself=True,
@@ -95,10 +96,10 @@ class Tables:
     def _pandas_need(self, context: Context) -> Need:
         return "must" if _NAMES_PANDAS.search(context.task) and jail.works() else "no"
 
-    def _examples(self) -> list[tuple[str, str]]:
-        """On the real table, since a weak model copies from its examples."""
-        table = next(iter(self._database.columns))
-        return [("How many rows are there?", f"```sql\nSELECT COUNT(*) FROM {table};\n```")]
+    def _hint(self, context: Context) -> str:
+        """A weak model puts a name into the wrong column, or takes another value from the outline."""
+        found = self._database.mentioned(context.task)[:_HINTS]
+        return " ".join(f"({column} = {sql.literal(value)})" for column, value in found)
 
 
 def _shown(result: "Result") -> str:
@@ -107,6 +108,8 @@ def _shown(result: "Result") -> str:
         return "No rows match."
     if len(result.rows) == len(result.columns) == 1:
         return _cell(result.rows[0][0])
+    if len(result.columns) == 1 and not result.is_cut and all(row == result.rows[0] for row in result.rows):
+        return f"{_cell(result.rows[0][0])} (in each of {len(result.rows):,} rows)"
     lines = [" | ".join(map(_cell, row)) for row in (result.columns, *result.rows[:_SHOWN_ROWS])]
     more = len(result.rows) - _SHOWN_ROWS
     return "\n".join([*lines, *([f"… and {'over ' * result.is_cut}{more:,} more rows"] if more > 0 else [])])

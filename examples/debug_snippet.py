@@ -1,0 +1,11 @@
+"""The agent runs a snippet in the sandbox, reads its error, and returns code that has run."""
+
+import leadrope
+from leadrope.tools import Python
+
+TASK = """Fix this code:
+list = [0, 1, 2]
+for i in range(4): print(list(i))"""
+
+with leadrope.load("smollm2") as model:
+    print(leadrope.Agent(model, [Python()]).run(TASK).answer)

@@ -1,0 +1,165 @@
+import json
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import openai
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from leadrope import Agent, Tool, ToolCall, serve
+from leadrope.errors import UsageError
+from leadrope.testing import ScriptedModel
+from leadrope.tools import Documents
+from servers import eventually, serving
+
+HELLO = [{"role": "user", "content": "Hello"}]
+CALL = ToolCall("add", {"a": 1, "b": 2})
+
+
+def add(a: int, b: int) -> int:
+    return a + b
+
+
+def client(url, key="any"):
+    return openai.OpenAI(base_url=f"{url}/v1", api_key=key, max_retries=0, http_client=httpx.Client(trust_env=False))
+
+
+def post(url, body=None, **options):
+    return httpx.post(f"{url}/v1/chat/completions", json=body, trust_env=False, timeout=60, **options)
+
+
+@pytest.fixture(scope="module")
+def idle():
+    with serving(Agent(ScriptedModel(window=256))) as url:
+        yield url
+
+
+@pytest.mark.parametrize("formatter", ["chatml", "smollm2"])
+def test_the_official_client_holds_a_conversation_with_tools(formatter):
+    model = ScriptedModel(CALL, *[CALL] * (formatter == "smollm2"), "It is 3.", formatter=formatter)
+    with serving(Agent(model)) as url:
+        api, options = client(url), {"tools": [Tool(add).definition], "model": "any"}
+        assert [one.id for one in api.models.list()] == ["scripted"]
+        with api.chat.completions.stream(messages=HELLO, **options) as stream:
+            first = stream.get_final_completion().choices[0]
+        [call] = first.message.tool_calls
+        assert (first.finish_reason, json.loads(call.function.arguments)) == ("tool_calls", CALL.arguments)
+        messages = [*HELLO, first.message, {"role": "tool", "tool_call_id": call.id, "content": "three"}]
+        second = api.chat.completions.create(messages=messages, **options)
+    assert second.choices[0].message.content == "It is 3." and "three" in model.prompts[-1]
+    assert second.usage.total_tokens > second.usage.completion_tokens > 0
+
+
+def test_choice_format_limit_and_usage(small):
+    with serving(Agent(small)) as url:
+        create = client(url).chat.completions.create
+        tools = [Tool(add).definition, Tool(add, name="other").definition]
+        named = {"type": "function", "function": {"name": "other"}}
+        forced = create(
+            model="m", messages=HELLO, tools=tools, tool_choice=named, parallel_tool_calls=False, max_tokens=60
+        )
+        assert [call.function.name for call in forced.choices[0].message.tool_calls] == ["other"]
+        whole = create(model="m", messages=HELLO, response_format={"type": "json_object"}, max_tokens=20)
+        assert isinstance(json.loads(whole.choices[0].message.content), dict)
+        *words, end, last = create(
+            model="m", messages=HELLO, max_completion_tokens=3, stream=True, stream_options={"include_usage": True}
+        )
+    assert (len(words), end.choices[0].finish_reason, last.usage.completion_tokens) == (4, "length", 3)
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ({"messages": []}, "messages"),
+        ({"n": 2}, "`n`"),
+        ({"logprobs": True}, "`logprobs` is not supported"),
+        ({"temperature": "hot"}, "`temperature`"),
+        ({"tool_choice": "required"}, "not among"),
+        ({"tools": [{"name": "f", "parameters": {"properties": {"a": {"pattern": "("}}}}]}, "Tool `f`"),
+        ({"messages": [{"role": "user", "content": [{"type": "image_url"}]}]}, "only text"),
+        ({"messages": [*HELLO, {"role": "tool", "content": "3"}]}, "must follow"),
+        ({"messages": [{"role": "user", "content": "word " * 400}], "stream": True}, "context_length_exceeded"),
+        ({"messages": HELLO * 200, "tools": [Tool(add).definition]}, "context_length_exceeded"),
+    ],
+)
+def test_a_bad_request_gets_an_error_in_openais_shape(idle, body, words):
+    response = post(idle, {"messages": HELLO, **body})
+    assert response.status_code == 400 and words in str(response.json()["error"])
+
+
+def test_oversized_and_malformed_bodies(idle):
+    assert post(idle, content=b" " * 2_000_001).status_code == 413
+    assert post(idle, content=iter([b" " * 1_000_001] * 2)).status_code == 413
+    assert post(idle, content=b"[" * 100_000).status_code == 400
+    assert httpx.get(f"{idle}/", trust_env=False).json()["error"]["message"] == "Not Found"
+
+
+@pytest.mark.parametrize("headers", [{"Host": "evil.example"}, {"Origin": "http://evil.example"}, {"Origin": "null"}])
+def test_no_other_site_can_drive_it(idle, headers):
+    assert post(idle, {"messages": HELLO}, headers=headers).status_code == 403
+
+
+def test_a_key():
+    with pytest.raises(UsageError, match="needs a key"):
+        serve.listen("0.0.0.0", 0, "")
+    with serving(Agent(ScriptedModel()), api_key="secret") as url:
+        assert client(url, "secret").models.list().data
+        with pytest.raises(openai.AuthenticationError):
+            client(url).models.list()
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_full_queue_answers_429_until_a_client_hangs_up(stream):
+    model, began = ScriptedModel("Hi."), threading.Event()
+    reply = model.backend.stream
+
+    def endless(request):
+        model.backend.stream = reply
+        began.set()
+        eventually(lambda: request.deadline.passed)
+        yield "Too late"
+
+    model.backend.stream = endless
+    with serving(Agent(model), queue=0) as url, ThreadPoolExecutor() as pool:
+        body = {"messages": HELLO, "stream": stream}
+        pool.submit(httpx.post, f"{url}/v1/chat/completions", json=body, timeout=0.7, trust_env=False)
+        began.wait()
+        assert post(url, body).status_code == 429
+        eventually(lambda: post(url, body).status_code == 200)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_the_page_by_keyboard(tmp_path):
+    hostile = "<img src=x onerror=alert(1)>"
+    (tmp_path / "note.txt").write_text(f"Boats {hostile} are near.\n\nThe lighthouse was built in 1871.\n\nIt is red.")
+    model = ScriptedModel("It was built in 1871.")
+    with serving(Agent(model, [Documents(tmp_path, rerank=False)])) as url, sync_playwright() as playwright:
+        page, asked = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(), []
+        page.on("request", lambda request: asked.append(request.url))
+        page.goto(url)
+        page.keyboard.type("When was the lighthouse built?\n")
+        expect(page.locator(".answer")).to_contain_text("It was built in 1871.")
+        expect(page.locator("summary")).to_contain_text("search_documents")
+        page.keyboard.press("Shift+Tab")
+        page.keyboard.press("Enter")
+        expect(page.locator("mark")).to_contain_text("built in 1871")
+        expect(page.locator("aside")).to_contain_text(hostile)
+        page.keyboard.press("Escape")
+
+        requests = []
+
+        def endless(request):
+            requests.append(request)
+            eventually(lambda: request.deadline.passed)
+            yield ""
+
+        model.backend.stream = endless
+        page.get_by_label("Question").press_sequentially("And by whom?\n")
+        eventually(lambda: requests)
+        page.keyboard.press("Escape")
+        expect(page.locator(".notice")).to_have_text("Stopped.")
+        eventually(lambda: requests[0].deadline.passed)
+        assert "It was built in 1871." in str(requests[0].prompt)
+        assert not page.locator("img").count() and all(one.startswith(url) for one in asked)
