@@ -12,6 +12,7 @@ from leadrope.engine.llama import preambles
 from leadrope.engine.llama.drafts import Economy, Guess, Lookup
 from leadrope.engine.llama.job import Job
 from leadrope.models import store
+from leadrope.testing import ScriptedModel
 
 TEXT = "The ferry to Skarvey leaves the north quay at a quarter past seven, and calls at three islands on its way."
 TOOLS = [leadrope.Tool(lambda: 1, name=f"tool_{n}", description=f"Does job number {n} of many.") for n in range(4)]
@@ -90,12 +91,21 @@ def test_the_preamble_is_read_once_and_holds_none_of_the_task(first_reply):
 
 
 def test_preambles_are_bounded(random_path, monkeypatch):
-    with leadrope.load(random_path, n_ctx=4096) as model:
-        for name in "abc":
+    for name in "abc":
+        with leadrope.load(random_path, n_ctx=4096) as model:
             leadrope.Agent(model, TOOLS, instructions=name, max_tokens=24).propose("Go")
-            sizes = [file.stat().st_size for file in store.preambles().iterdir()]
-            monkeypatch.setattr(preambles, "MAX_BYTES", 2.5 * sizes[0])
+        sizes = [file.stat().st_size for file in store.preambles().iterdir()]
+        monkeypatch.setattr(preambles, "MAX_BYTES", 2.5 * sizes[0])
     assert len(sizes) == 2
+
+
+def test_of_many_tools_the_likely_ones_are_described_and_all_can_be_called():
+    tide = leadrope.Tool(lambda: 1, name="highTide", description="When the water is highest in a harbour.")
+    many = [leadrope.Tool(lambda: 1, name=f"tool_{n}", description=f"Does job {n}. " * 9) for n in range(60)]
+    model = ScriptedModel(leadrope.ToolCall("tool_59", {}), window=2048)
+    assert leadrope.Agent(model, [*many, tide]).propose("When is high tide?")
+    assert tide.description in model.prompts[0] and model.prompts[0].count('"parameters"') == 6
+    assert not model.backend.requests[0].preamble
 
 
 def test_the_command_line_starts_without_the_engine():

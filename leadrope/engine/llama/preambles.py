@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from threading import Thread
 
 from leadrope.engine.llama.native import Context
 
@@ -16,7 +17,7 @@ MAX_BYTES = 1_000_000_000
 MIN_TOKENS = 64
 
 # A process that sees new tools with each request would otherwise write without end.
-_MAX_SAVES = 4
+_MAX_SAVES = 2
 
 
 class Preambles:
@@ -29,6 +30,7 @@ class Preambles:
     def __init__(self, context: Context, folder: Path, identity: str) -> None:
         self._context, self._folder, self._identity = context, folder, identity
         self._saves_left = _MAX_SAVES
+        self._writers: list[Thread] = []
 
     def load(self, sequence: int, tokens: Sequence[int]) -> bool:
         """Into an empty sequence."""
@@ -50,13 +52,22 @@ class Preambles:
     def save(self, sequence: int, tokens: Sequence[int]) -> None:
         """The sequence must hold these tokens and no more."""
         self._saves_left -= 1
-        draft = self._folder / f"{os.getpid()}-{id(self)}.draft"
+        if self._context.state_size(sequence) < MAX_BYTES / 2:
+            self._writers.append(Thread(target=self._write, args=(self._file(tokens), self._context.state(sequence))))
+            self._writers[-1].start()
+
+    def close(self) -> None:
+        for writer in self._writers:
+            writer.join()
+
+    def _write(self, file: Path, state: bytearray) -> None:
+        """Off the decode thread, since a disk can take a second over it."""
+        draft = self._folder / f"{os.getpid()}-{id(state)}.draft"
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if self._context.state_size(sequence) < MAX_BYTES / 2:
-                with draft.open("wb") as stream:
-                    stream.writelines((_checksum(state := self._context.state(sequence)), state))
-                draft.replace(self._file(tokens))
+            with draft.open("wb") as stream:
+                stream.writelines((_checksum(state), state))
+            draft.replace(file)
             self._trim()
         except OSError as error:
             log.debug("Cannot keep the preamble: %s", error)

@@ -21,29 +21,36 @@ class Choice(NamedTuple):
 
 class Sampler:
     def __init__(self, settings: Sampling) -> None:
+        self._has_penalties = settings.repeat_penalty != 1 or settings.presence_penalty or settings.frequency_penalty
         self._settings = settings
         self._random = np.random.default_rng(settings.seed)
         self._recent: deque[int] = deque(maxlen=PENALTY_WINDOW)
 
     def choose(self, logits: NDArray[np.float32], mask: Mask) -> tuple[Choice, Choice]:
         """An allowed token, and the best of the others."""
-        scores = np.where(mask, logits, -np.inf)
-        self._penalise(scores)
-        token = int(scores.argmax())
-        if not np.isfinite(scores[token]):
-            raise ModelError("The model gave no usable probabilities. Its file may be damaged: fetch it again.")
-        if self._settings.temperature:
-            token = self._draw(scores)
-        self._recent.append(token)
+        token = int(logits.argmax())
+        scores = logits - logits[token]
+        total = float(logits[token] + np.log(np.exp(scores, out=scores).sum()))
         scores[token] = -np.inf
-        rival, top = int(scores.argmax()), logits.max()
-        total = top + np.log(np.exp(logits - top).sum())
+        rival = int(scores.argmax())
+        # Mostly the model's two favourites are allowed, and then the mask need not be applied to all the others.
+        if self._settings.temperature or self._has_penalties or not (mask[token] and mask[rival]):
+            scores = np.where(mask, logits, -np.inf)
+            self._penalise(scores)
+            token = int(scores.argmax())
+            if self._settings.temperature and np.isfinite(scores[token]):
+                token = self._draw(scores)
+            scores[token] = -np.inf
+            rival = int(scores.argmax())
+        if not (mask[token] and np.isfinite(logits[token] - total)):
+            raise ModelError("The model gave no usable probabilities. Its file may be damaged: fetch it again.")
+        self._recent.append(token)
         odds_of_rival = float(logits[rival] - total) if np.isfinite(scores[rival]) else -np.inf
         return Choice(token, float(logits[token] - total)), Choice(rival, odds_of_rival)
 
     def _penalise(self, scores: NDArray[np.float32]) -> None:
         settings = self._settings
-        if (settings.repeat_penalty, settings.presence_penalty, settings.frequency_penalty) == (1, 0, 0):
+        if not self._has_penalties:
             return
         for token, count in Counter(self._recent).items():
             scores[token] *= 1 / settings.repeat_penalty if scores[token] > 0 else settings.repeat_penalty

@@ -79,6 +79,8 @@ class Scheduler:
                     self._cache.clear(slot)
         for job in (*self._running, *self._waiting):
             job.fail(closed_error())
+        if self._preambles:
+            self._preambles.close()
         self._free()
 
     def _admit(self) -> bool:
