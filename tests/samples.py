@@ -55,3 +55,11 @@ def zim(path, articles):
     with Creator(path).config_indexing(True, "eng") as creator:
         for title in articles:
             creator.add_item(Article(title))
+
+
+def epub(*chapters):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as book:
+        book.writestr("mimetype", "application/epub+zip")
+        for number, chapter in enumerate(chapters):
+            book.writestr(f"{number}.xhtml", chapter)
+    return file.getvalue()

@@ -1,5 +1,6 @@
 """Files to text, the index on disk, and what a search selects."""
 
+import gzip
 import json
 import os
 import sqlite3
@@ -76,6 +77,8 @@ ROW = {"source": "https://shop.test/a", "status": "ok", "data": {"name": "Anchor
         ("a.pdf", samples.pdf("Rope is long.", "The anchor has a price of 40."), "#page=2", "a price of 40."),
         ("a.docx", samples.docx("Stock", ["Item", "Price"], ["Anchor", "40"]), "", "| Anchor | 40 |"),
         ("a.html", "<meta charset=latin1><script>anchor</script><li>Anchor price: £40".encode("latin1"), "", "£40"),
+        ("a.epub", samples.epub("<p>Rope.", "<p>The anchor's price is 40."), "#1.xhtml", "price is 40."),
+        ("a.PDF.gz", gzip.compress(samples.pdf("The anchor has a price of 40.")), "#page=1", "a price of 40."),
         ("a.jsonl", f'{{"status": "error"}}\n\n{json.dumps(ROW)}'.encode(), "#line=3", "name: Anchor; price: 40"),
     ],
 )
@@ -121,6 +124,9 @@ def test_what_cannot_be_read_is_named_and_skipped(folder, caplog):
         "old.txt": ("é".encode("cp1252"), "not UTF-8"),
         "scan.pdf": (samples.pdf(""), "probably a scan"),
         "locked.pdf": (samples.pdf("Secret", encrypted=True), "encrypted"),
+        "half.epub": (samples.epub("<p>Rope")[:-9], "not a whole EPUB"),
+        "half.txt.gz": (gzip.compress(b"Rope")[:-9], "not a whole gzip"),
+        "bomb.txt.gz": (gzip.compress(bytes(10**6)) * 5000, "over 20 MB"),
         "half.pdf": (b"%PDF-1.4", "not a whole PDF"),
         "locked.docx": (b"\xd0\xcf\x11\xe0", "encrypted"),
         "half.docx": (samples.docx("A")[:50], "not a whole Word"),

@@ -14,7 +14,7 @@ from leadrope.errors import SourceError
 from leadrope.sources.archives import Archive
 from leadrope.sources.document import Document, Unreadable
 from leadrope.sources.index import Entry, Index, Label, Shelf
-from leadrope.sources.readers import READERS
+from leadrope.sources.readers import READERS, kind_of, read_file
 
 log = logging.getLogger("leadrope")
 
@@ -37,7 +37,7 @@ class Library:
         for path in paths:
             if not path.exists():
                 raise SourceError(f"There is no folder or file `{path}`.")
-            if not path.is_dir() and path.suffix.lower() not in (*READERS, ARCHIVE):
+            if not path.is_dir() and not _is_readable(path.name):
                 raise SourceError(f"`{path}` is not a kind of file that can be read. These are: {_KINDS}.")
         self._roots = {path.resolve(): path for path in paths}
         self._index = Index(on_disk=True)
@@ -88,7 +88,7 @@ class Library:
         if entry is None or entry.stamp != file.stamp:
             document, stamp, problem = Document(), file.stamp, ""
             try:
-                document = _read(Path(file.path))
+                document = Document(read_file(Path(file.path)), Path(file.path.removesuffix(".gz")).stem)
             except OSError as error:  # It may pass, so the file is tried again by the next run.
                 stamp, problem = "retry", error.strerror or str(error)
             except Unreadable as error:
@@ -107,15 +107,14 @@ class Library:
         while folders:
             folder, prefix = folders.pop()
             for file in self._listing(folder):
-                suffix = "." + file.name.rpartition(".")[2].lower()
                 if file.name.startswith((".", "~$")) or file.is_symlink() or _is_hidden_on_windows(file):
                     continue
                 if file.is_dir():
                     folders.append((Path(file), f"{prefix}{file.name}/"))
-                elif file.is_file() and (suffix in READERS or suffix == ARCHIVE):
+                elif file.is_file() and _is_readable(file.name):
                     yield _stamped(file, prefix + file.name)
                 else:
-                    other_kinds[suffix if "." in file.name else "no extension"] += 1
+                    other_kinds[kind_of(file.name) or "no extension"] += 1
         if other_kinds:
             counts = ", ".join(f"{count} {kind}" for kind, count in other_kinds.most_common(6))
             self._say(f"Skipped files of other kinds: {_printable(counts)}{', …' * (len(other_kinds) > 6)}.")
@@ -142,11 +141,8 @@ def _stamped(file: os.DirEntry[str], relative: str) -> _File:
     return _File(file.path, relative, f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
 
 
-def _read(path: Path) -> Document:
-    reader = READERS[path.suffix.lower()]
-    if path.stat().st_size > reader.max_bytes:
-        raise Unreadable(f"it is over {reader.max_bytes // 10**6} MB. Split it")
-    return Document(reader.read(path.read_bytes()), path.stem)
+def _is_readable(name: str) -> bool:
+    return kind_of(name) in READERS or name.lower().endswith(ARCHIVE)
 
 
 def _is_hidden_on_windows(file: os.DirEntry[str]) -> bool:

@@ -1,11 +1,14 @@
 """Bytes to text, for each kind of document."""
 
+import gzip
 import io
 import json
 import threading
 import zipfile
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from w3lib.encoding import html_to_unicode
 
@@ -14,6 +17,7 @@ from leadrope.sources.html import visible_text
 
 MAX_CHARACTERS = 20_000_000
 _MAX_UNPACKED_BYTES = 100_000_000
+_HTML = (".html", ".htm", ".xhtml")
 _OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"
 
 Parts = dict[str, str]
@@ -58,15 +62,30 @@ def read_docx(data: bytes) -> Parts:
     if data.startswith(_OFFICE_CONTAINER):
         raise Unreadable("it is encrypted, or in Word's old format")
     try:
-        members = zipfile.ZipFile(io.BytesIO(data)).infolist()
-        if sum(member.file_size for member in members if "/media/" not in member.filename) > _MAX_UNPACKED_BYTES:
-            raise Unreadable(f"it unpacks to over {_MAX_UNPACKED_BYTES // 10**6} MB. Split it")
+        _check_unpacked([one for one in zipfile.ZipFile(io.BytesIO(data)).infolist() if "/media/" not in one.filename])
         html = mammoth.convert_to_html(io.BytesIO(data), convert_image=lambda _: [], style_map="p.Title => h1:fresh")
     except Unreadable:
         raise
     except Exception:  # A damaged file fails wherever the parser happens to be.
         raise Unreadable("it is not a whole Word document") from None
     return {"": visible_text(html.value)}
+
+
+def read_epub(data: bytes) -> Parts:
+    try:
+        book = zipfile.ZipFile(io.BytesIO(data))
+        if "META-INF/rights.xml" in book.namelist():
+            raise Unreadable("it is locked by its seller")
+        chapters = [member for member in book.infolist() if member.filename.lower().endswith(_HTML)]
+        _check_unpacked(chapters)
+        return {f"#{chapter.filename}": read_html(book.read(chapter))[""] for chapter in chapters}
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+        raise Unreadable("it is not a whole EPUB") from None
+
+
+def _check_unpacked(members: list[zipfile.ZipInfo]) -> None:
+    if sum(member.file_size for member in members) > _MAX_UNPACKED_BYTES:
+        raise Unreadable(f"it unpacks to over {_MAX_UNPACKED_BYTES // 10**6} MB. Split it")
 
 
 def read_rows(data: bytes) -> Parts:
@@ -94,8 +113,27 @@ class Reader:
 
 READERS = {
     **dict.fromkeys((".md", ".markdown", ".txt", ".text", ".rst"), Reader(read_text)),
-    **dict.fromkeys((".html", ".htm", ".xhtml"), Reader(read_html)),
+    **dict.fromkeys(_HTML, Reader(read_html)),
     ".pdf": Reader(read_pdf, 200_000_000),
     ".docx": Reader(read_docx, 200_000_000),
+    ".epub": Reader(read_epub, 200_000_000),
     ".jsonl": Reader(read_rows),
 }
+
+
+def kind_of(name: str) -> str:
+    """A file's ending, such as `.pdf`, whether or not it is gzipped."""
+    _, dot, ending = name.lower().removesuffix(".gz").rpartition(".")
+    return dot + ending if dot else ""
+
+
+def read_file(path: Path) -> Parts:
+    reader = READERS[kind_of(path.name)]
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            data = file.read(reader.max_bytes + 1)
+    except (gzip.BadGzipFile, zlib.error, EOFError):
+        raise Unreadable("it is not a whole gzip file") from None
+    if len(data) > reader.max_bytes:
+        raise Unreadable(f"it is over {reader.max_bytes // 10**6} MB. Split it")
+    return reader.read(data)

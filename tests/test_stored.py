@@ -1,0 +1,37 @@
+"""The index and the web cache as each release wrote them. Chats and jobs have their samples' tests beside their own."""
+
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+
+from leadrope import words
+from leadrope.sources import database
+from leadrope.sources.index import Index, Label, Shelf
+from leadrope.sources.web.cache import Cache
+
+
+def restore(sample, name):
+    database.folder().mkdir()
+    shutil.copyfile(Path(__file__).parent / "stored" / sample, database.folder() / name)
+
+
+@pytest.mark.parametrize("query", ["ferry", "Ærø", "12.50", "1998", "首都", "harbour"])
+def test_an_index_of_version_1_is_found_by_todays_terms(query):
+    restore("index-1.sqlite", "index.sqlite")
+    index = Index(on_disk=True)
+    harbour, scan = index.entries(b"/notes").values()
+    assert (harbour.stamp, scan.problem) == ("1 2 3", "it has no text")
+    [(paragraph, _)] = Shelf(index, {harbour.id: Label("harbour.md", "harbour.md")}).search(words.terms(query), 5)
+    assert (paragraph.heading, paragraph.start) == ("Ferries", 11)
+    assert paragraph.text == "The ferries to Ærø cost 12.50 in 1998. 東京は首都です。"
+
+
+def test_a_web_cache_of_version_1_opens(monkeypatch):
+    restore("web-1.sqlite", "web.sqlite")
+    [page] = Cache().pages_about("When did the bridge open?", 5)
+    assert page == Cache().page("https://example.org/a")
+    assert (page.parts, page.validators) == ({"": "The bridges opened in 1932."}, {"if-none-match": '"1"'})
+    monkeypatch.setattr(time, "time", lambda: page.saved)
+    assert Cache().hits("bridge") == [["https://example.org/a", "Bridge", "It opened."]]
