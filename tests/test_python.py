@@ -1,4 +1,6 @@
+import dataclasses
 import datetime
+from decimal import Decimal
 
 import pytest
 
@@ -34,6 +36,7 @@ def weekday(day: datetime.date) -> str:
         ("while True: print('a' * 10**5)", "MemoryError"),
         (f"print(open({__file__!r}).read())", "Error"),
         ("import os\nprint(os.getenv('PATH'))", "Error"),
+        ("x = ['a' * 10**6]\nfor _ in range(60): x = [x, x]\nx", "MemoryError"),
         ("import socket", "ModuleNotFoundError"),
         ("def f(): f()\nf()", "RecursionError"),
         ("print(1", "SyntaxError"),
@@ -64,8 +67,15 @@ def test_variables_are_data_with_names():
         Agent(ScriptedModel()).run("Go", variables={"a": 1})
 
 
+def test_numbers_and_dates_stay_so_and_a_tool_may_have_a_builtins_name():
+    order = dataclasses.make_dataclass("Order", ["price", "day"])(Decimal("1.5"), datetime.date(2024, 2, 29))
+    model = ScriptedModel(python("order['price'] * 2, order['day'].year, sum_()"), "Done.")
+    run = Agent(model, [Python(), Tool(lambda: Decimal(4), name="sum")]).run("Go", variables={"order": order})
+    assert run.steps[-2].value == (3, 2024, 4)
+
+
 def test_the_code_strategy_calls_tools_as_functions():
-    code = "def weekday(day):\n    return 'made up'\nprint(weekday('2024-02-29'))"
+    code = "@cache\ndef weekday(day):\n    return 'made up'\nprint(weekday('2024-02-29'))"
     model = ScriptedModel(block("weekday('soon')"), block(code), "A Thursday.")
     run = Agent(model, [weekday], strategy="code").run("Which day?")
     assert "def weekday(day: str)" in model.prompts[0] and "Output:\nThursday" in model.prompts[2]

@@ -1,5 +1,6 @@
 """The agent's tools as Python functions, and the caller's values as variables."""
 
+import builtins
 import keyword
 import re
 import reprlib
@@ -9,7 +10,8 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from leadrope.errors import UsageError
-from leadrope.messages import Caller, Passage, ToolCall
+from leadrope.messages import Caller, ToolCall
+from leadrope.sandbox.data import check_size, plain
 
 _TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "array": "list", "object": "dict"}
 _BRIEF = reprlib.Repr()
@@ -35,29 +37,10 @@ def usage(definition: dict[str, Any]) -> str:
 
 def introduce(variables: Mapping[str, Any]) -> str:
     """What the model is told of them: their names, and how they begin."""
-    if odd := [name for name in variables if not isinstance(name, str) or _identifier(name) != name]:
+    if odd := [name for name in variables if not isinstance(name, str) or not _is_name(name)]:
         raise UsageError(f"A variable needs a Python name, and {odd[0]!r} is none.")
     lines = (f"{name} = {_BRIEF.repr(plain(value, name))}" for name, value in variables.items())
     return "These Python variables are already defined:\n" + "\n".join(lines)
-
-
-def plain(value: Any, name: str = "") -> Any:
-    """What the interpreter can hold. A host's object is never handed in: only its data is."""
-    if value is None or type(value).__module__ == "datetime" or type(value) in (str, int, float, bool, bytes):
-        return value
-    if isinstance(value, Mapping):
-        return {plain(key, name): plain(item, name) for key, item in value.items()}
-    for kind in (list, tuple, set):
-        if isinstance(value, kind):
-            return kind(plain(item, name) for item in value)
-    if isinstance(value, Passage):
-        return value.text
-    if hasattr(value, "tolist"):  # NumPy's arrays and numbers.
-        return plain(value.tolist(), name)
-    try:
-        return to_jsonable_python(value, fallback=None if name else str)
-    except ValueError:
-        raise UsageError(f"Variable `{name}` holds a `{type(value).__name__}`. Pass plain data.") from None
 
 
 class Functions:
@@ -74,6 +57,7 @@ class Functions:
         def call(*positional: Any, **named: Any) -> Any:
             if len(positional) > len(parameters) or named.keys() - parameters[len(positional) :]:
                 raise TypeError(f"{name}() takes these arguments: {', '.join(parameters) or 'none'}")
+            check_size((positional, named))
             arguments = to_jsonable_python(dict(zip(parameters, positional, strict=False)) | named)
             if self.interruption:
                 raise RuntimeError("interrupted")
@@ -90,8 +74,13 @@ class Functions:
 
 
 def _identifier(name: str) -> str:
+    """A tool named `sum` is `sum_`, since the interpreter would call its own."""
     name = re.sub(r"\W|^(?=\d)", "_", name)
-    return f"{name}_" if keyword.iskeyword(name) or not name else name
+    return name if _is_name(name) and not hasattr(builtins, name) else f"{name}_"
+
+
+def _is_name(text: str) -> bool:
+    return text.isidentifier() and not keyword.iskeyword(text)
 
 
 def _dict(schema: Any) -> dict[str, Any]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from leadrope.sandbox.data import check_size
+
 MAX_OUTPUT = 1_000_000
 _MAX_CALLS = 1000
 
@@ -43,9 +45,12 @@ def run(
             value = session.feed_run(
                 code, inputs=dict(variables), external_lookup=dict(functions), print_callback=printed
             )
+            check_size(value)
             return Ran(printed.output, value, state=session.dump())
     except (monty.MontyRuntimeError, monty.MontySyntaxError) as error:
         lines = [f" in line {frame.line}: {(frame.source_line or '').strip()[:200]}" for frame in error.traceback()]
         return Ran(printed.output, error=error.display("type-msg")[:400] + "".join(lines[-1:]))
+    except MemoryError as error:
+        return Ran(printed.output, error=f"MemoryError: {error}")
     except monty.MontyError as error:
         return Ran(printed.output, error=str(error))

@@ -7,7 +7,8 @@ from leadrope.errors import UsageError
 from leadrope.extras import require
 from leadrope.messages import Context, Outcome, Step
 from leadrope.sandbox import interpreter
-from leadrope.sandbox.functions import Functions, plain
+from leadrope.sandbox.data import plain
+from leadrope.sandbox.functions import Functions
 from leadrope.sandbox.snippets import asks_for_fix, snippet_in, without_definitions
 from leadrope.tool import Need, Script, Tool
 

@@ -37,7 +37,8 @@ def without_definitions(code: str, names: Collection[str]) -> str:
     lines = code.split("\n")
     for node in _statements(code):
         if isinstance(node, ast.FunctionDef) and node.name in names and node.end_lineno:
-            lines[node.lineno - 1 : node.end_lineno] = [""] * (node.end_lineno - node.lineno + 1)
+            start = (node.decorator_list[0] if node.decorator_list else node).lineno - 1
+            lines[start : node.end_lineno] = [""] * (node.end_lineno - start)
     return "\n".join(lines)
 
 
