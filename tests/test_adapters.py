@@ -13,7 +13,7 @@ from PIL import Image
 from leadrope import Agent, File, Tool, ToolCall
 from leadrope.errors import DefinitionError, SourceError, UsageError
 from leadrope.testing import ScriptedModel
-from leadrope.tools import MCP, gradio_tool, to_smolagents
+from leadrope.tools import MCP, gradio, gradio_tool, to_smolagents
 
 SECRET = "hunter2"
 SERVER = '''
@@ -32,6 +32,13 @@ def look(title: str) -> list:
 @server.tool()
 def fail() -> str:
     raise ValueError("no")
+
+@server.tool()
+def count() -> list[int]:
+    return [1]
+
+@server.tool(annotations=ToolAnnotations(read_only_hint=False))
+def write() -> None: ...
 
 @server.tool(annotations=ToolAnnotations(destructive_hint=True))
 def wipe() -> str:
@@ -127,6 +134,17 @@ def test_smolagents_with_an_image_in_and_out(tmp_path):
     assert Image.open(good.files[0]).size == (4, 4) and "not a file that the user named" in bad.result
 
 
+def test_a_nullable_input_of_smolagents_may_be_left_out():
+    class Echo(smolagents.Tool):
+        name, description, output_type = "echo", "Echo.", "string"
+        inputs = {"text": {"type": "string", "description": "Any.", "nullable": True}}  # noqa: RUF012
+
+        def forward(self, text: str | None):
+            return repr(text)
+
+    assert steps([Echo()], ("echo", {}))[0].value == "None"
+
+
 def test_our_tool_goes_to_the_hub_and_comes_back(tmp_path, monkeypatch):
     exported = to_smolagents(weekday)
     assert exported(day="2024-02-29") == "Thursday"
@@ -164,8 +182,13 @@ def mcp_server(request, monkeypatch):
 
 
 def test_mcp(mcp_server, tmp_path):
+    if isinstance(mcp_server, str):
+        with pytest.raises(DefinitionError, match="no tool `nope`"):
+            MCP(mcp_server, only="nope")
     with MCP(mcp_server) as server:
         look, fail, wipe = steps([server], ("look", {"title": "Hi"}), ("fail", {}), ("wipe", {}), files=tmp_path)
+        count, write = steps([server], ("count", {}), ("write", {}))
+    assert count.value == [1] and "approval" in write.result
     assert look.value[0] == "Hi None" and look.files[0].read_bytes() == b"picture"
     assert fail.failed and "approval" in wipe.result
 
@@ -183,6 +206,14 @@ def test_gradio(painter, tmp_path):
     again = ("paint", {"base": str(painted.files[0])})
     [step] = steps([gradio_tool(painter, prompt="a")], again, task=f"Redo {painted.files[0]}", files=tmp_path)
     assert Image.open(step.files[0]).size == (2, 2)
+
+
+def test_gradios_files_are_found_at_any_depth():
+    from gradio import MultimodalTextbox
+
+    given = MultimodalTextbox().api_info()
+    schema = gradio._inlined(given, given["$defs"])
+    assert gradio._with_files({"text": "a", "files": ["b"]}, schema, str.upper) == {"text": "a", "files": ["B"]}
 
 
 def test_the_adapters_are_imported_lazily():

@@ -48,13 +48,17 @@ def from_smolagents(tool: Any) -> Tool:
         "required": [name for name, given in tool.inputs.items() if not given.get("nullable")],
     }
 
+    # A `nullable` input may be left out, even where `forward` has no default for it.
+    taken = inspect.signature(tool.forward).parameters
+    unset = {name: None for name in tool.inputs if name in taken and taken[name].default is inspect.Parameter.empty}
+
     def call(context: Context, /, **arguments: Any) -> Any:
         from PIL import Image
 
         for name in media.keys() & arguments.keys():
             path = check_shared(arguments[name], context)
             arguments[name] = Image.open(path) if media[name] == "image" else str(path)
-        result = tool(**arguments)
+        result = tool(**unset | arguments)
         result = result.to_raw() if type(result).__name__ == "AgentImage" else result
         is_path = tool.output_type in _MEDIA and isinstance(result, str | Path)
         return File(Path(result).read_bytes(), Path(result).suffix) if is_path else result
@@ -78,6 +82,10 @@ def to_smolagents(tool: Tool | Callable[..., Any]) -> Any:
     if ours.follows_run or ours.needs_approval:
         raise DefinitionError(
             f"Tool `{ours.name}` has limits that only a leadrope run can keep, so it is not exported."
+        )
+    if inspect.iscoroutinefunction(ours.function):
+        raise DefinitionError(
+            f"Tool `{ours.name}` is async, and smolagents would not await it. Export a plain function."
         )
     source = _class_source(ours)
 

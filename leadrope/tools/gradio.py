@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,6 +13,8 @@ from leadrope.extras import require
 from leadrope.grammars.schema.document import Schema
 from leadrope.messages import Context, File
 from leadrope.tool import Tool
+
+_FILE = {"type": "string", "description": "the path of a file"}
 
 
 def gradio_tool(
@@ -45,6 +48,7 @@ def gradio_tool(
     if unknown := fixed.keys() - parameters.keys():
         raise DefinitionError(f"`{path}` has no parameter `{min(unknown)}`. It has: {', '.join(parameters)}.")
     offered = {key: one for key, one in parameters.items() if key not in fixed}
+    kinds = {key: _inlined(one["type"], one["type"].get("$defs", {})) for key, one in offered.items()}
 
     def fetched(value: Any) -> Any:
         if isinstance(value, dict):
@@ -58,29 +62,47 @@ def gradio_tool(
 
     def call(context: Context, /, **arguments: Any) -> Any:
         for key, value in arguments.items():
-            if _is_file(offered[key]):
-                arguments[key] = handle_file(check_shared(value, context))
-            elif "gradio.FileData" in str(value):  # The client would upload the file that such an object names.
-                raise SourceError(f"`{key}` cannot be a file.")
+            if "gradio.FileData" in str(value):  # The client would upload the file that such an object names.
+                raise SourceError(f"`{key}` cannot hold a `gradio.FileData` object.")
+            arguments[key] = _with_files(value, kinds[key], lambda one: handle_file(check_shared(one, context)))
         return fetched(client.predict(api_name=path, **fixed, **arguments))
 
     schema = {
         "type": "object",
-        "properties": {key: _schema(one) for key, one in offered.items()},
+        "properties": {key: _described(kinds[key], one) for key, one in offered.items()},
         "required": [key for key, one in offered.items() if not one["parameter_has_default"]],
     }
     description = description or endpoints[path].get("description") or ""
     return Tool(call, name=name or re.sub(r"\W", "_", path[1:]), description=description, parameters=schema)
 
 
-def _is_file(parameter: dict[str, Any]) -> bool:
-    return "path" in parameter["type"].get("properties", ())
+def _inlined(schema: Any, definitions: Schema) -> Any:
+    """Without references, which point into the parameter's own schema, and with `_FILE` for each file."""
+    if isinstance(schema, list):
+        return [_inlined(one, definitions) for one in schema]
+    if not isinstance(schema, dict):
+        return schema
+    if isinstance(reference := schema.get("$ref"), str):  # One that refers to itself admits anything there.
+        name, others = reference.rpartition("/")[2], dict(definitions)
+        return _inlined(others.pop(name, {}), others)
+    if {"path", "meta"} <= set(schema.get("properties", ())):
+        return _FILE
+    return {key: _inlined(value, definitions) for key, value in schema.items() if key != "$defs"}
 
 
-def _schema(parameter: dict[str, Any]) -> Schema:
-    if _is_file(parameter):
-        return {"type": "string", "description": f"{parameter['label']}: the path of a file"}
-    schema = {key: value for key, value in parameter["type"].items() if key != "title" and value != {}}
-    label = parameter["label"] if parameter["label"].lower() != parameter["parameter_name"] else ""
-    notes = ": ".join(filter(None, (label, schema.get("description"))))
+def _with_files(value: Any, schema: Any, upload: Callable[[str], Any]) -> Any:
+    if not isinstance(schema, dict):
+        return value
+    if isinstance(value, list):
+        return [_with_files(item, schema.get("items"), upload) for item in value]
+    if isinstance(value, dict):
+        return {key: _with_files(item, schema.get("properties", {}).get(key), upload) for key, item in value.items()}
+    return upload(value) if isinstance(value, str) and _FILE in (schema, *schema.get("anyOf", ())) else value
+
+
+def _described(kind: Schema, parameter: dict[str, Any]) -> Schema:
+    schema = {key: value for key, value in kind.items() if key != "title" and value != {}}
+    # Gradio labels a component that has none `parameter_7`.
+    is_idle = re.fullmatch(rf"parameter_\d+|{re.escape(parameter['parameter_name'])}", parameter["label"].lower())
+    notes = ": ".join(filter(None, ("" if is_idle else parameter["label"], schema.get("description"))))
     return schema | ({"description": notes} if notes else {})

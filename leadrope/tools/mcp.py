@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from leadrope.errors import DefinitionError, LeadropeError, SourceError
 from leadrope.extras import require
-from leadrope.messages import File
+from leadrope.messages import File, Outcome
 from leadrope.tool import Tool
 
 _MAX_PAGES, _A_DAY = 100, 86_400
@@ -34,7 +34,7 @@ class MCP:
         server: str | Sequence[str],
         *,
         env: Mapping[str, str] | None = None,
-        only: Sequence[str] | None = None,
+        only: str | Sequence[str] | None = None,
         seconds: float = 60,
     ) -> None:
         require("mcp", "mcp")
@@ -42,7 +42,8 @@ class MCP:
         from mcp import Client, StdioServerParameters
 
         target: Any = server
-        with ExitStack() as stack:
+        self._stack = stack = ExitStack()
+        try:
             try:
                 if not (isinstance(server, str) and server.startswith(("http://", "https://"))):
                     command, *rest = shlex.split(server, posix=os.name != "nt") if isinstance(server, str) else server
@@ -53,11 +54,10 @@ class MCP:
                 listed = self._portal.call(self._list)
             except Exception as error:
                 raise SourceError(f"Cannot use the MCP server `{server}`: {_cause(error)}.") from None
-            if unknown := set(only or ()) - {tool.name for tool in listed}:
-                names = ", ".join(tool.name for tool in listed)
-                raise DefinitionError(f"The MCP server has no tool `{min(unknown)}`. It has: {names}.")
-            self._tools = [self._tool(tool) for tool in listed if only is None or tool.name in only]
-            self._stack = stack.pop_all()
+            self._tools = [self._tool(tool) for tool in _chosen(listed, [only] if isinstance(only, str) else only)]
+        except BaseException:
+            self.close()  # Not by `with`: the client would wrap our error in an `ExceptionGroup`.
+            raise
 
     def tools(self) -> list[Tool]:
         return self._tools
@@ -88,15 +88,34 @@ class MCP:
             parts = [_content(part) for part in result.content]
             if result.is_error:
                 raise LeadropeError(" ".join(part for part in parts if isinstance(part, str)))
-            return parts[0] if len(parts) == 1 else parts or result.structured_content
+            if result.structured_content is None or any(isinstance(part, File) for part in parts):
+                return parts[0] if len(parts) == 1 else parts or None
+            # Code needs the number or list, and not its text. A value that is no object comes wrapped in one.
+            value = result.structured_content
+            value = value["result"] if isinstance(value, dict) and value.keys() == {"result"} else value
+            return Outcome("\n".join(map(str, parts)), value) if parts else value
 
         return Tool(
             call,
             name=listed.name,
             description=listed.description or "",
             parameters=_without_titles(listed.input_schema),
-            needs_approval=bool(listed.annotations and listed.annotations.destructive_hint),
+            needs_approval=_is_destructive(listed.annotations),
         )
+
+
+def _chosen(listed: list[Any], only: Sequence[str] | None) -> list[Any]:
+    names = [tool.name for tool in listed]
+    if unknown := set(only or ()) - set(names):
+        raise DefinitionError(f"The MCP server has no tool `{min(unknown)}`. It has: {', '.join(names)}.")
+    return [tool for tool in listed if only is None or tool.name in only]
+
+
+def _is_destructive(hints: Any) -> bool:
+    """By the protocol, a tool that is said to write is destructive unless it is said not to be."""
+    if hints is None:
+        return False
+    return hints.read_only_hint is False if hints.destructive_hint is None else bool(hints.destructive_hint)
 
 
 def _content(part: Any) -> str | File:
