@@ -2,6 +2,8 @@ import datetime
 import os
 import random
 import re
+import signal
+import threading
 
 import openpyxl
 import pandas as pd
@@ -9,9 +11,12 @@ import pytest
 
 from leadrope import Agent, Context, ToolCall, grammars
 from leadrope.errors import SourceError
+from leadrope.sources.tables import workbooks
+from leadrope.sources.tables.columns import typed
+from leadrope.sources.tables.sheets import sheets_in
 from leadrope.testing import ScriptedModel
 from leadrope.tools import Tables
-from leadrope.tools.tables import jail, sql
+from leadrope.tools.tables import charts, database, jail, sql
 
 CLEAN = (
     "Order Date,Region,Zip,Revenue\n2024-03-01,North,01234,1200.5\n2024-03-15,South,98765,-3\n2024-12-02,North,55555,\n"
@@ -60,6 +65,81 @@ def test_so_do_a_workbook_and_parquet(tmp_path):
     assert records(tmp_path / "sales.xlsx") == records(tmp_path / "sales.parquet") == RECORDS
 
 
+def last_column(text, folder):
+    (folder / "t.csv").write_text(text.replace(" / ", "\n"), encoding="utf-8")
+    return typed(sheets_in(folder / "t.csv")[0])[-1]
+
+
+@pytest.mark.parametrize(
+    ("text", "values", "said"),
+    [
+        ("# Items,n / # 12,1 / # a comment / b,2", [1, 2], ""),
+        ("# saved, by Ann / a,n / x,1", [1], "above it"),
+        ("Account:,123 / Period:,May / a,n / x,1", [1], "above it"),
+        ("a,,,n / x,y,z,1 / x,y,z,2", [1, 2], ""),
+        ("a,mass / ,kg / x,1 / y,2", [1, 2], "second row"),
+        ("a,mark / Ann,absent / x,1 / y,2", ["absent", "1", "2"], "`absent` is no number"),
+        ("a, full;price, net;n / x;1,5;2,5 / y;2,5;3,5", [2.5, 3.5], ""),
+        ("a,n / N,1 / N,2 / N Total,3 / S,4 / S Total,4 / Grand Total,7 / Average,2.3 / By Ann", [1, 2, 4], "left out"),
+        ("a,n / Total,7 / N,3 / S,4", [3, 4], "left out"),
+        ("a,n / N,3 / S,4 / ,7", [3, 4], "left out"),
+        ("a,n / Shell,5 / BP,7 / Total,3", [5, 7, 3], "kept as data"),
+        ("a,n / Up,1 / Total Recall,1 / Source Code,", [1, 1, None], ""),
+        ("a,n / x,5.50- / y,–2 / z,1’200.5 / w,#DIV/0!", [-5.5, -2, 1200.5, None], ""),
+        ("a;n / x;R$ 1.200,50 / y;1,5E+03", [1200.5, 1500], ""),
+        ("a,n / x,$5 / y,€7", ["$5", "€7"], "units"),
+        ("a,n / x,+4915112345678", ["+4915112345678"], ""),
+        ("a,n / x,10.10.10.100", ["10.10.10.100"], ""),
+        ("a,d / x,15-Jan-24 / y,15/01/68", [datetime.date(2024, 1, 15), datetime.date(1968, 1, 15)], "two digits"),
+        ("a,Order date / x,45306", [45306], "If it is a day"),
+    ],
+)
+def test_nothing_is_lost_or_counted_twice_without_a_word(text, values, said, tmp_path, caplog):
+    caplog.set_level("INFO", "leadrope")
+    assert last_column(text, tmp_path) == values
+    assert said in caplog.text if said else not caplog.text
+
+
+def test_a_workbook_as_people_keep_it(tmp_path, monkeypatch):
+    book, rows = openpyxl.Workbook(), [["Region", "Size"], ["North", 1.125], [None, "big", None, "check"], ["South", 2]]
+    book.active.append(["A cover"])
+    for name in ("Data", "Old"):
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append([None, *row])
+        sheet.merge_cells("B2:B3")
+    book["Old"].sheet_state = "hidden"
+    book.save(tmp_path / "t.xlsx")
+    [sheet] = sheets_in(tmp_path / "t.xlsx")
+    assert typed(sheet)[:2] == [["North", "North", "South"], ["1.125", "big", "2"]]
+    monkeypatch.setattr(workbooks, "MAX_UNPACKED_BYTES", 100)
+    with pytest.raises(SourceError, match="unpacks"):
+        sheets_in(tmp_path / "t.xlsx")
+
+
+def test_names_are_kept_apart_and_a_path_is_no_pattern(tmp_path, monkeypatch):
+    pd.DataFrame({"नाम": [1], "#": [2]}).to_parquet(tmp_path / "p[1].parquet")
+    pd.DataFrame({"other": [0]}).to_parquet(tmp_path / "p1.parquet")
+    tables = Tables(tmp_path / "p[1].parquet")
+    assert tables.sql("SELECT *, unnamed FROM p_1", Context(("",))).value == [{"नाम": 1, "unnamed": 2, "unnamed_2": 2}]
+    monkeypatch.setattr(database, "MAX_FRAME_CELLS", 1)
+    with pytest.raises(SourceError, match="too many for pandas"):
+        tables.pandas("df", Context(("",)))
+
+
+@pytest.mark.parametrize(
+    ("task", "kind"),
+    [
+        ("How many games were a draw?", None),
+        ("Which plot has the best chart position?", None),
+        ("Please plot the pieces of linen", "bar"),
+        ("Revenue as a pie chart", "pie"),
+    ],
+)
+def test_a_chart_is_drawn_only_if_asked_for(task, kind):
+    assert charts.wanted(task, database.Result(["a", "n"], [("x", 1)], False), ["chart_position"]) == kind
+
+
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
@@ -99,6 +179,13 @@ def test_a_long_query_is_stopped(tmp_path):
         Tables(tmp_path / "sales.csv", seconds=0.1).sql("SELECT sum(range) FROM range(1e13::BIGINT)", Context(("",)))
 
 
+@pytest.mark.skipif(os.name == "nt", reason="sends a POSIX signal")
+def test_ctrl_c_stops_the_run_and_not_only_the_query(sales):
+    threading.Timer(0.1, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        sales.sql("SELECT sum(range) FROM range(1e13::BIGINT)", Context(("",)))
+
+
 def test_the_model_sees_a_refused_drop_and_goes_on_to_a_chart(sales, tmp_path):
     query = "SELECT region, SUM(revenue) AS total FROM sales WHERE region = 'north' GROUP BY region"
     calls = ToolCall("sql", {"query": "DROP TABLE sales"}), ToolCall("sql", {"query": query, "chart": "bar"})
@@ -131,7 +218,8 @@ def test_pandas_sees_only_the_named_files(sales, monkeypatch):
     code = f"""import os, socket
 print(sales.revenue.sum(), os.listdir(), os.path.exists({__file__!r}), os.getenv("SECRET"))
 print(os.access("sales.csv", os.W_OK), [name for _, name in socket.if_nameindex()])
-df.revenue.plot()"""
+df.revenue.plot().figure.savefig("chart.png")
+plt.close()"""
     outcome = sales.pandas(code, Context(("",)))
     assert outcome.text == "1197.5 ['sales.csv'] False None\nFalse ['lo']" and os.getenv("SECRET")
     assert outcome.files[0].data.startswith(b"\x89PNG")

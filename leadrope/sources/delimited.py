@@ -14,7 +14,8 @@ TABLES = (".csv", ".tsv")
 SEPARATORS = ",;\t|"
 SAMPLE = 200
 
-_COMMENT = re.compile(r"#(?! of )[ #]|sep=|```")
+COMMENT = re.compile(r"#(?! of )[ #]")
+_WRAPPING = ("sep=", "```")
 
 
 class Cells(NamedTuple):
@@ -22,13 +23,14 @@ class Cells(NamedTuple):
     cells: list[str]
 
 
-def rows_of(path: Path, separator: str | None, *, strict: bool = True) -> Iterator[Cells]:
-    """Without a separator, each line is one cell."""
+def rows_of(path: Path, separator: str | None, *, strict: bool = True, comments: bool = False) -> Iterator[Cells]:
+    """Without a separator, each line is one cell. With `comments`, rows that begin like one are kept."""
     reader = csv.reader(_lines(path), delimiter=separator or ",", skipinitialspace=True, strict=strict)
     rows = ((reader.line_num, row) for row in reader) if separator else enumerate(map(_whole, _lines(path)), 1)
     try:
         for number, row in rows:
-            if any(cells := [cell.strip() for cell in row]) and not _COMMENT.match(cells[0]):
+            cells = [cell.strip() for cell in row]
+            if any(cells) and not cells[0].startswith(_WRAPPING) and (comments or not COMMENT.match(cells[0])):
                 yield Cells(number, cells)
     except csv.Error as error:
         if strict:

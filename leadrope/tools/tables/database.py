@@ -1,10 +1,12 @@
 """The user's tables in DuckDB, where they can only be read."""
 
+import glob
 import re
-import threading
 import unicodedata
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cached_property
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +18,7 @@ from leadrope.errors import SourceError
 from leadrope.sources.tables.columns import typed
 from leadrope.sources.tables.sheets import TEXTS, WORKBOOKS, sheets_in
 
-MAX_ROWS = 10_000
+MAX_ROWS, MAX_FRAME_CELLS = 10_000, 50_000_000
 _LISTED_VALUES, _KNOWN_VALUES, _SHOWN_CHARACTERS, _SAMPLED_ROWS = 12, 1000, 30, 100_000
 _SETTINGS: dict[str, Any] = {
     "memory_limit": "2GB",
@@ -49,29 +51,31 @@ class Database:
                 raise SourceError(f"Cannot read `{path}`: {getattr(error, 'strerror', error)}.") from None
         texts = ((table, name) for table, kinds in self.columns.items() for name in kinds if kinds[name] == "VARCHAR")
         self._values = {place: self._common_values(*place) for place in texts}
-        self._connection.execute("SET allowed_paths = ?", [[str(p.resolve()) for p in paths if _is_parquet(p)]])
+        files = [str(path.resolve()) for path in paths if _is_parquet(path)]
+        self._connection.execute("SET allowed_paths = ?", [[*files, *map(glob.escape, files)]])
         self._connection.execute("SET enable_external_access = false; SET lock_configuration = true")
 
     def select(self, query: str, seconds: float) -> Result:
-        with self._connection.cursor() as cursor:
-            timer = threading.Timer(seconds, cursor.interrupt)
-            timer.start()
+        """In a thread of its own, since DuckDB may not notice Ctrl-C, or reports it as an ordinary error."""
+        with self._connection.cursor() as cursor, ThreadPoolExecutor(1) as pool:
+            running = pool.submit(_select, cursor, query)
             try:
-                statements = cursor.extract_statements(query)
-                if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
-                    raise SourceError("The tables are read-only: write one SELECT.")
-                rows = cursor.execute(statements[0]).fetchmany(MAX_ROWS + 1)
-                return Result([column[0] for column in cursor.description], rows[:MAX_ROWS], len(rows) > MAX_ROWS)
-            except duckdb.InterruptException:
+                return running.result(seconds)
+            except TimeoutError:
                 raise SourceError(f"The query took over {seconds:g} s.") from None
             except duckdb.Error as error:
                 raise SourceError(" ".join(str(error).partition("\n\nLINE")[0].split())) from None
             finally:
-                timer.cancel()
+                while not running.done():  # An interrupt is lost on a query that has yet to begin.
+                    cursor.interrupt()
+                    wait([running], 0.05)
 
     def frames(self) -> dict[str, pd.DataFrame]:
         with self._connection.cursor() as cursor:
-            return {table: cursor.table(table).df() for table in self.columns}
+            tables = {table: cursor.table(table) for table in self.columns}
+            if sum(len(table) * len(table.columns) for table in tables.values()) > MAX_FRAME_CELLS:
+                raise SourceError(f"The tables have over {MAX_FRAME_CELLS:,} cells, too many for pandas. Use SQL.")
+            return {name: table.df() for name, table in tables.items()}
 
     def outline(self) -> str:
         """The tables as SQL, with the values that a model could not guess."""
@@ -103,32 +107,51 @@ class Database:
     def _load(self, path: Path) -> None:
         if _is_parquet(path):
             path.stat()
-            relation = self._connection.read_parquet(str(path.resolve()))
+            relation = self._connection.read_parquet(glob.escape(str(path.resolve())))
             self._add(path.stem, relation, relation.columns).create_view(list(self.columns)[-1])
         elif path.suffix.lower() in (*TEXTS, *WORKBOOKS):
             for sheet in sheets_in(path):
-                kept = [(name, v) for name, v in zip(sheet.header, typed(sheet), strict=True) if name or any(v)]
-                frame = pd.DataFrame({f"c{n}": pd.Series(v, dtype=object) for n, (_, v) in enumerate(kept)})
-                relation = self._connection.from_df(frame.convert_dtypes())
+                columns = zip(sheet.header, map(_series, typed(sheet)), strict=True)
+                kept = [(name, values) for name, values in columns if name or values.count()]
+                relation = self._connection.from_df(pd.DataFrame({f"c{n}": v for n, (_, v) in enumerate(kept)}))
                 self._add(sheet.name, relation, [name for name, _ in kept]).create(list(self.columns)[-1])
         else:
             raise SourceError(f"`{path}` is not a table. Name a CSV, TSV, Excel or Parquet file.")
 
     def _add(self, name: str, relation: duckdb.DuckDBPyRelation, header: Sequence[str]) -> duckdb.DuckDBPyRelation:
-        columns: list[str] = []
-        for given in header:
-            columns.append(self._name(given, columns, "column"))
-        self.columns[self._name(name, self.columns, "table")] = dict(
-            zip(columns, map(str, relation.types), strict=True)
-        )
+        columns = _distinct(self._name(given, "column") for given in header)
+        table = _distinct([*self.columns, self._name(name, "table")])[-1]
+        self.columns[table] = dict(zip(columns, map(str, relation.types), strict=True))
         return relation.project(", ".join(f"#{number} AS {column}" for number, column in enumerate(columns, 1)))
 
-    def _name(self, given: str, taken: Iterable[str], kind: str) -> str:
+    def _name(self, given: str, kind: str) -> str:
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", given)).replace("%", " percent ")
-        name = "_".join(re.findall(r"[^\W_]+", spaced.lower()))[:60] or kind
-        name = f"{name}_{kind}" if name in self._reserved else f"{kind}_{name}" if name[0].isdigit() else name
-        names = set(taken)
-        return next(one for n in range(1, len(names) + 2) if (one := f"{name}_{n}" if n > 1 else name) not in names)
+        # Marks too, which `\w` leaves out: they are the vowels of Hindi and Thai.
+        letters = "".join(one if unicodedata.category(one)[0] in "LMN" else " " for one in spaced.lower())
+        name = "_".join(letters.split())[:60] or "unnamed"
+        return f"{name}_{kind}" if name in self._reserved else f"{kind}_{name}" if name[0].isdigit() else name
+
+
+def _select(cursor: duckdb.DuckDBPyConnection, query: str) -> Result:
+    statements = cursor.extract_statements(query)
+    if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+        raise SourceError("The tables are read-only: write one SELECT.")
+    rows = cursor.execute(statements[0]).fetchmany(MAX_ROWS + 1)
+    return Result(_distinct(column[0] for column in cursor.description), rows[:MAX_ROWS], len(rows) > MAX_ROWS)
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    """The second `total` is `total_2`."""
+    taken: dict[str, None] = {}
+    for name in names:
+        numbered = (f"{name}_{number}" for number in count(2))
+        taken[next(one for one in chain([name], numbered) if one not in taken)] = None
+    return list(taken)
+
+
+def _series(values: list[Any]) -> pd.Series:
+    series = pd.Series(values, dtype=object)
+    return series.convert_dtypes() if series.count() else series.astype("string")
 
 
 def _is_parquet(path: Path) -> bool:

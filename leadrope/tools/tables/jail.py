@@ -54,7 +54,8 @@ def _command(files: Sequence[Path]) -> list[str]:
     environment = {"PYTHONPATH": ":".join(packages), "HOME": "/tmp", "MPLBACKEND": "agg", "OMP_NUM_THREADS": "1"}
     return [
         *("bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--clearenv", "--cap-drop", "ALL"),
-        *("--size", str(_SCRATCH_BYTES), "--tmpfs", "/tmp", "--dev", "/dev", "--dir", "/data", "--chdir", "/data"),
+        *("--size", str(_SCRATCH_BYTES), "--tmpfs", "/tmp", "--dev", "/dev"),
+        *("--size", str(_SCRATCH_BYTES), "--tmpfs", "/data", "--chdir", "/data"),  # Code saves its figures here.
         *(word for source, target in visible.items() for word in ("--ro-bind-try", source, target)),
         *(word for name, value in environment.items() for word in ("--setenv", name, value)),
         *("--remount-ro", "/dev", "--remount-ro", "/", str(python), "-s"),

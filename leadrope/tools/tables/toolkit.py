@@ -80,7 +80,8 @@ class Tables:
         from leadrope.tools.tables import charts
 
         result = self._database.select(query, self._time_for(context))
-        kind = chart or (charts.wanted(context.task, result) if result.rows else None)
+        names = (name for columns in self._database.columns.values() for name in columns)
+        kind = chart or (charts.wanted(context.task, result, names) if result.rows else None)
         files = [charts.draw(result, kind)] if kind and result.rows else []
         records = [dict(zip(result.columns, row, strict=True)) for row in result.rows]
         return Outcome(_shown(result), records, files, is_answer=True)

@@ -1,0 +1,62 @@
+"""Reads a cell that is a number and nothing else."""
+
+import re
+from typing import NamedTuple
+
+_MISSING = re.compile(r"[-–—?]?|na|n/a|n\.a\.|nan|null|none|#(?:n/a|nv|div/0!|[a-z]{3,6}[!?])", re.IGNORECASE)
+_SAME_MARKS = str.maketrans("’−–－．，％￥\u00a0\u202f\u2009", "'---.,%¥   ")
+_SAME_UNITS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "INR": "₹", "JPY": "¥"}
+# Not every currency's code: `TOP 10` and `PHP 8` are no sums.
+_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|kr|zł|Kč|Ft"
+_UNIT = rf"[A-Z]{{0,2}}\$|[£¥₠-₿%円元]|(?:{_CODES})\b"
+_AMOUNT = re.compile(
+    rf"(?P<bracket>\()?(?P<sign>[-+]?) ?(?P<before>{_UNIT})? ?(?P<inner>-?)(?P<digits>[\d.,][\d.,' ]*?)"
+    rf"(?P<trailing>-?) ?(?P<after>{_UNIT})?(?(bracket)\))"
+)
+_DIGITS = {  # India groups by twos above the thousands.
+    ".": re.compile(r"(\d*|[1-9]\d{0,2}(?:[,' ]\d{3}|,\d\d)*[,' ]\d{3})(?:\.(\d+))?"),
+    ",": re.compile(r"(\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,(\d+))?"),
+}
+_PLAIN = {mark: re.compile(rf"-?(?:0|[1-9][0-9]{{0,14}})([{mark}][0-9]+)?") for mark in ".,"}
+_SCIENTIFIC = {mark: re.compile(rf"[-+]?\d+(?:[{mark}]\d+[eE][-+]?|[eE][-+])\d{{1,3}}") for mark in ".,"}
+_IDENTIFIER = re.compile(r"0\d+|\d{16,}|\+\d{8,}|\+\d+ .*")
+_MAX_LENGTH = 40
+
+
+class Exact(str):
+    """A number that a workbook stored as one, so its point is a decimal point."""
+
+
+class Figure(NamedTuple):
+    value: float
+    unit: str = ""
+
+
+def is_missing(text: str) -> bool:
+    """Blank, a word for that, or a spreadsheet's error."""
+    return bool(_MISSING.fullmatch(text))
+
+
+def figure(text: str, mark: str) -> Figure | None:
+    """With this decimal mark. Postal codes, telephone numbers and long identifiers are none."""
+    if isinstance(text, Exact):
+        return Figure(int(text) if text.lstrip("-").isdigit() else float(text))
+    if len(text) > _MAX_LENGTH:
+        return None
+    if plain := _PLAIN[mark].fullmatch(text):
+        return Figure(float(text.replace(",", ".")) if plain[1] else int(text))
+    text = text.translate(_SAME_MARKS)
+    if _SCIENTIFIC[mark].fullmatch(text):
+        return Figure(float(text.replace(",", ".")))
+    amount = None if _IDENTIFIER.fullmatch(text) else _AMOUNT.fullmatch(text)
+    if not amount or not (parts := _DIGITS[mark].fullmatch(amount["digits"])):
+        return None
+    whole = re.sub(r"\D", "", parts[1]) or "0"
+    size = float(f"{whole}.{parts[2]}") if parts[2] else int(whole)
+    is_negative = amount["bracket"] or "-" in amount.group("sign", "inner", "trailing")
+    unit = amount["before"] or amount["after"] or ""
+    return Figure(-size if is_negative else size, _SAME_UNITS.get(unit, unit))
+
+
+def is_figure(text: str) -> bool:
+    return bool(figure(text, ".") or figure(text, ","))
