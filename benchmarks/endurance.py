@@ -105,7 +105,9 @@ def chat(_: argparse.Namespace) -> None:
         command = [*LEADROPE, "chat", "-m", "smollm2", "--n-ctx", "2048", "--json", "--save", Path(folder, "chat")]
         reminder = ["--reminder", 'Begin your answer with "Captain," and keep it to one sentence.']
         for more, turns in ((reminder, 44), ([], 6)):
-            with subprocess.Popen([*command, *more], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+            with subprocess.Popen(
+                [*command, *more], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            ) as process:
                 print(*messages[len(answers) :], sep="\n", file=process.stdin, flush=True)
                 answers += [json.loads(process.stdout.readline())["answer"] for _ in range(turns)]
                 process.kill()

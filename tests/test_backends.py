@@ -3,6 +3,8 @@
 import json
 import re
 from contextlib import ExitStack
+from decimal import Decimal
+from itertools import repeat
 from typing import Literal
 
 import pytest
@@ -11,8 +13,10 @@ from pydantic import BaseModel
 import leadrope
 from leadrope import Agent, Message, Quote, Tool
 from leadrope.collect import collect
+from leadrope.engine.backend import Deadline, Request
 from leadrope.engine.remote import http
 from leadrope.errors import BudgetError, ModelError, OutputError, UsageError
+from leadrope.formatters.families import CHATML
 from leadrope.models.resolve import is_server
 from servers import llama_server, serving
 
@@ -127,6 +131,53 @@ def test_a_function_runs_the_loop():
     assert Agent(leadrope.load(lambda _: call("sum")), [add]).run("1 + 2?").stop_reason == "retries"
 
 
+def test_a_call_in_the_models_own_form_is_not_an_answer():
+    replies = engine('<tool_call>{"name": "ring", "arguments": {}}</tool_call>', "Rung.")
+    assert Agent(leadrope.load(replies), [Tool(lambda: "", name="ring")]).run("Ring.").answer == "Rung."
+    assert "tool_calls" in replies.seen[1][-1]["content"]
+
+
+@pytest.mark.parametrize(("reply", "output"), [("As [1] says: [2, 3]", list[int]), ("1e999", float)])
+def test_a_doubtful_value_is_not_taken(reply, output):
+    with pytest.raises(OutputError):
+        leadrope.load(lambda _: reply).generate("Go", output=output)
+
+
+def test_a_number_keeps_its_digits():
+    digits = "0.12345678901234567890123"
+    assert leadrope.load(lambda _: digits).generate("Go", output=Decimal) == Decimal(digits)
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"properties": {"a": {"$ref": "#n"}, "b": True, "c": False}, "$defs": {"x": {"$anchor": "n", "const": 1}}},
+        {"patternProperties": {"^[ab]$": {"$ref": "#/$defs/a%20b"}}, "$defs": {"a b": {"type": "integer"}}},
+        {"allOf": [{"$ref": "#/$defs/x"}, {"properties": {"b": {}}}, True], "$defs": {"x": {"properties": {"a": {}}}}},
+    ],
+    ids=range(3),
+)
+def test_the_schema_that_is_sent_allows_what_the_users_does(schema):
+    assert leadrope.load(lambda _: '{"a": 1, "b": 2}').generate("Go", output=schema) == {"a": 1, "b": 2}
+
+
+@pytest.mark.parametrize(("reply", "text"), [(" <think>Hm.</think>\n\nA <think>", "A <think>"), ("<th", "<th")])
+def test_thinking_is_no_part_of_a_reply(reply, text):
+    assert "".join(leadrope.load(lambda _: iter(reply)).stream("Go")) == text
+
+
+def test_an_endless_function_ends_at_the_deadline():
+    model, deadline = leadrope.load(lambda _: deadline.cancel() or repeat("a")), Deadline()
+    request = Request(model.formatter.render([Message("user", "Go")]), 9, deadline=deadline)
+    assert model.backend.generate(request).ending == "max_seconds"
+
+
+def test_corrections_keep_within_the_window():
+    replies = engine("No. " * 900, "No. " * 900, "1")
+    model = leadrope.load(replies, n_ctx=1024)
+    assert model.generate("Go", output=int) == 1 and all(model.backend.room_after(one) > 0 for one in replies.seen)
+
+
 @pytest.fixture
 def compatible(site, monkeypatch):
     """Answers as an OpenAI-compatible server does, with these in turn: a status and a body, or a stream's text."""
@@ -166,7 +217,10 @@ def test_a_busy_server_is_tried_again(compatible, site, monkeypatch):
         ((500, {"error": "out of memory"}), ModelError, "out of memory"),
         ((400, {"message": "This model's maximum context length is 9"}), BudgetError, "maximum context"),
         (stream("Half", None), ModelError, "hung up"),
-        (stream("", "content_filter"), ModelError, "content_filter"),
+        (stream("", "content_filter"), OutputError, "content_filter"),
+        ('data: {"choices": [{"delta": {"refusal": "Not that"}}]}\n\n', OutputError, "Not that"),
+        ('data: {"choices": 1}\n\n', ModelError, "as OpenAI's API"),
+        ("<h1>Sign in</h1>", ModelError, "no stream"),
         ('data: {"error": {"message": "crashed"}}\n\n', ModelError, "crashed"),
     ],
 )
@@ -174,6 +228,49 @@ def test_a_servers_failure_is_an_error(compatible, site, reply, error, words):
     compatible.append(reply)
     with pytest.raises(error, match=words):
         leadrope.load(f"{site.url}/v1#b").generate("Go")
+
+
+def test_what_servers_leave_out_is_not_missed(compatible, site):
+    sparse = {"error": None, "choices": [{"delta": None}], "usage": {"prompt_tokens": 7}}
+    compatible.append(f"data:\n\ndata: {json.dumps(sparse)}\n\n" + stream("Hi", "eos"))
+    result = leadrope.load(f"{site.url}#b").complete("Go")
+    assert (result.value, result.usage.prompt_tokens) == ("Hi", 7)
+
+
+def test_a_model_that_only_thinks_is_asked_not_to(compatible, site):
+    model = leadrope.load(f"{site.url}#b")
+    compatible += [stream("", "length"), stream("```json\n[1, 2", "length"), stream("<think>", "length"), (400, {})]
+    assert model.complete("Go", output=list[int]).value == [1, 2]
+    assert json.loads(site.requests[-1].body)["reasoning_effort"] == "none"
+    with pytest.raises(OutputError, match="on thinking"):
+        model.complete("Go", output=int)
+
+
+@pytest.mark.parametrize("key", ["secret", "secret\nline", "secreté"])
+def test_the_key_is_in_no_error(compatible, site, monkeypatch, key):
+    monkeypatch.setenv("LEADROPE_API_KEY", key)
+    compatible.append((401, {"error": f"Wrong key: {key}"}))
+    with pytest.raises(ModelError, match="LEADROPE_API_KEY") as caught:
+        leadrope.load(f"{site.url}#b").generate("Go")
+    assert "secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize(("status", "words"), [(503, "HTTP 503"), (401, "LEADROPE_API_KEY")])
+def test_llama_server_is_not_taken_for_a_lesser_server(compatible, site, status, words):
+    site.routes |= {"/props": lambda request: request.reply("", status), "/v1/models": '{"data": [{"id": "a"}]}'}
+    with pytest.raises(ModelError, match=words):
+        leadrope.load(site.url)
+
+
+def test_llama_server_must_give_probabilities(site):
+    properties = {"chat_template": CHATML.template, "model_path": "a.gguf", "total_slots": 1}
+    site.routes |= {
+        "/props": json.dumps(properties | {"default_generation_settings": {"n_ctx": 512}}),
+        "/tokenize": '{"tokens": [1, 2]}',
+        "/completion": 'data: {"content": "Hi", "stop": false}\n\n',
+    }
+    with pytest.raises(ModelError, match="speculative decoding"):
+        leadrope.load(site.url).generate("Go")
 
 
 def test_what_cannot_be_honoured_is_refused(compatible, site, tmp_path):

@@ -1,18 +1,17 @@
 """Backends that take messages, not prompts. Validation and retries do the work of the grammar."""
 
+import math
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from dataclasses import replace
-from typing import Any
 
 from leadrope.engine.backend import Backend, Ending, Generation, Piece, Request, drain
 from leadrope.engine.output import Output
-from leadrope.engine.remote.conforming import conformed, schema_for, unfinished
-from leadrope.engine.remote.http import Server
-from leadrope.engine.settings import Sampling
-from leadrope.errors import ModelError, OutputError, UsageError
+from leadrope.engine.remote.conforming import conformed, unfinished
+from leadrope.engine.remote.thoughts import ThoughtFilter
+from leadrope.errors import ModelError, OutputError
 from leadrope.formatters import Markers, Prompt
 from leadrope.formatters.families import MESSAGES
 from leadrope.messages import Usage
@@ -24,6 +23,7 @@ Reply = Generator[str, None, tuple[Ending, Usage]]
 
 # There is no tokenizer to ask. English has about four bytes to a token, and JSON and other scripts fewer.
 _BYTES_PER_TOKEN = 3
+_TOKENS_PER_TURN = 8
 
 
 class ChatBackend(Backend):
@@ -31,43 +31,38 @@ class ChatBackend(Backend):
     markers = Markers({"<|im_start|>": 0, "<|im_end|>": 1})
 
     @abstractmethod
-    def reply(self, turns: Turns, request: Request) -> Reply:
-        """Yield the text as it comes."""
+    def answer(self, turns: Turns, request: Request) -> Generator[str, None, Generation]:
+        """One try, whose text is yielded as it comes."""
 
     def count(self, prompt: Prompt, *, continuation: bool = False) -> int:
-        sizes = (len(part.encode(errors="replace")) if isinstance(part, str) else 1 for part in prompt)
-        return sum(-(-size // _BYTES_PER_TOKEN) for size in sizes)
+        return sum(_estimate(part) if isinstance(part, str) else 1 for part in prompt)
+
+    def room_after(self, turns: Turns) -> int:
+        return self.window - sum(_estimate(turn["content"]) + _TOKENS_PER_TURN for turn in turns)
 
     def stream(self, request: Request) -> Generator[str, None, Generation]:
-        turns, spent = _turns(request.prompt), Usage()
+        turns = asked = _turns(request.prompt)
         if request.grammar is None:
-            return (yield from self._once(turns, request))
+            return (yield from self.answer(turns, request))
+        spent = Usage()
         for _ in range(request.form.retries + 1):
-            raw = drain(self._once(turns, replace(request, enough=None)))
+            raw = drain(self.answer(turns, replace(request, enough=None)))
             spent += raw.usage
             try:
                 text = conformed(raw.text, request) if raw.ending == "complete" else unfinished(raw.text, request)
             except Invalid as error:
-                problem, note = str(error), f"That is not valid: {str(error)[:700]}\nWrite it again, corrected."
-                turns = [*turns, {"role": "assistant", "content": raw.text}, {"role": "user", "content": note}]
+                problem = str(error)
+                turns = self._corrected(asked, raw.text, problem)
             else:
                 yield text
                 return Generation((Piece(text, None),), raw.ending, spent)
         raise OutputError(f"The model's output was still invalid after {request.form.retries} retries: {problem}")
 
-    def _once(self, turns: Turns, request: Request) -> Generator[str, None, Generation]:
-        output, started = Output(request), time.monotonic()
-        ending: Ending = "complete"
-        with closing(self.reply(turns, request)) as reply:
-            try:
-                while not output.stopped:
-                    output.add(next(reply).encode(errors="replace"), None)
-                    yield output.release()
-                usage = Usage()
-            except StopIteration as stop:
-                ending, usage = stop.value
-        yield output.release(last=True)
-        return Generation(output.pieces(), ending, replace(usage, seconds=time.monotonic() - started))
+    def _corrected(self, asked: Turns, reply: str, problem: str) -> Turns:
+        """With as much of the mistake as leaves room for another reply, since Ollama would drop the task to fit it."""
+        note = {"role": "user", "content": f"That is not valid: {problem[:700]}\nWrite it again, corrected."}
+        options = ([*asked, {"role": "assistant", "content": shown}, note] for shown in (reply, f"{reply[:200]}..."))
+        return next((turns for turns in options if self.room_after(turns) >= self.room_after(asked) // 2), asked)
 
 
 class FunctionBackend(ChatBackend):
@@ -75,62 +70,43 @@ class FunctionBackend(ChatBackend):
         self._engine, self.name = engine, getattr(engine, "__name__", type(engine).__name__)
         self.window, self.parallel = window or 8192, parallel or 1
 
-    def reply(self, turns: Turns, request: Request) -> Reply:
+    def answer(self, turns: Turns, request: Request) -> Generator[str, None, Generation]:
+        return heard(self._reply(turns, request), request)
+
+    def _reply(self, turns: Turns, request: Request) -> Reply:
         if request.deadline.passed:
             return "max_seconds", Usage()
         given = self._engine(turns)
-        for text in [given] if isinstance(given, str | dict) or not isinstance(given, Iterable) else given:
+        is_whole = isinstance(given, str | dict) or not isinstance(given, Iterable)
+        for text in [given] if is_whole else given:
             if not isinstance(text, str):
                 raise ModelError(f"The engine `{self.name}` must give text, not {text!r:.60}.")
             yield text
+            if request.deadline.passed and not is_whole:
+                return "max_seconds", Usage()
         return "complete", Usage()
 
 
-class OpenAIBackend(ChatBackend):
-    """A server with OpenAI's chat API. Ollama does not say how long its window is, and its default is 4,096."""
+def heard(reply: Reply, request: Request) -> Generator[str, None, Generation]:
+    """The reply without its thinking, up to where the request would have it stop."""
+    output, thoughts, started = Output(request), ThoughtFilter(), time.monotonic()
+    ending: Ending = "complete"
+    with closing(reply):
+        try:
+            while not output.stopped:
+                output.add(thoughts.passed(next(reply)).encode(errors="replace"), None)
+                yield output.release()
+            usage = Usage()
+        except StopIteration as stop:
+            output.add(thoughts.rest().encode(), None)
+            ending, usage = stop.value
+    yield output.release(last=True)
+    return Generation(output.pieces(), ending, replace(usage, seconds=time.monotonic() - started))
 
-    def __init__(self, server: Server, window: int | None, parallel: int | None) -> None:
-        self._server = server
-        listed = server.json(f"{server.api}/models")
-        models = {one["id"]: one for one in listed.get("data") or ()} if isinstance(listed, dict) else {}
-        self.name = server.model or (next(iter(models)) if len(models) == 1 else "")
-        if not (model := models.get(self.name) or models.get(f"{self.name}:latest")):
-            names = ", ".join(list(models)[:20]) or "none"
-            raise ModelError(f"Name a model of the server, as in `{server.api}#NAME`. It has: {names}.")
-        self.window, self.parallel = window or model.get("max_model_len") or 4096, parallel or 4
-        self.placement = f"{server.api}, window of {self.window:,} tokens"
 
-    def reply(self, turns: Turns, request: Request) -> Reply:
-        sampling, usual = request.sampling, Sampling()
-        for name in ("top_k", "min_p", "repeat_penalty"):
-            if getattr(sampling, name) != getattr(usual, name):
-                raise UsageError(f"OpenAI's API has no `{name}`, so {self._server.api} cannot be asked for it.")
-        names = ("temperature", "top_p", "presence_penalty", "frequency_penalty", "seed")
-        body: dict[str, Any] = {name: value for name in names if (value := getattr(sampling, name)) is not None}
-        body |= {"model": self.name, "messages": turns, "stream": True, "stream_options": {"include_usage": True}}
-        # Our count is an estimate, and vLLM refuses a request that could pass its window.
-        used = sum(self.count((turn["content"],)) + 8 for turn in turns)
-        body["max_tokens"] = min(request.max_tokens, max((self.window - used) * 3 // 4, 16))
-        if schema := schema_for(request):
-            body["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
-
-        reason, usage = None, Usage()
-        with closing(self._server.events(f"{self._server.api}/chat/completions", body, request.deadline)) as events:
-            for event in events:
-                for choice in event.get("choices") or ():
-                    reason = choice.get("finish_reason") or reason
-                    yield choice.get("delta", {}).get("content") or ""
-                if counts := event.get("usage"):
-                    cached = (counts.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
-                    usage = Usage(counts["prompt_tokens"] - cached, cached, counts["completion_tokens"])
-        if reason in ("stop", "length"):
-            return "complete" if reason == "stop" else "max_tokens", usage
-        if not request.deadline.passed:
-            raise ModelError(f"{self._server.root} did not finish its reply: {reason or 'it hung up'}.")
-        return "max_seconds", usage
-
-    def close(self) -> None:
-        self._server.close()
+def _estimate(text: str) -> int:
+    digits = sum(map(text.count, "0123456789"))  # Most tokenizers give each a token.
+    return digits + math.ceil((len(text.encode(errors="replace")) - digits) / _BYTES_PER_TOKEN)
 
 
 def _turns(prompt: Prompt) -> Turns:

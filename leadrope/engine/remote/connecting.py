@@ -1,22 +1,33 @@
 """Finds out which kind of server an address is."""
 
-from contextlib import suppress
+from typing import Any
 
 from leadrope.engine.backend import Backend
-from leadrope.engine.remote.chatting import OpenAIBackend
-from leadrope.engine.remote.http import Refused, Server
+from leadrope.engine.remote.http import MAY_PASS, Refused, Server
 from leadrope.engine.remote.llama_server import LlamaServerBackend
+from leadrope.engine.remote.openai import OpenAIBackend
+
+_PROPERTIES = ("chat_template", "model_path", "total_slots", "default_generation_settings")
 
 
 def connect(address: str, window: int | None, parallel: int | None) -> Backend:
     """Only llama-server has `/props`. With a model's name after `#`, any server is spoken to in OpenAI's API."""
     server = Server(address)
     try:
-        with suppress(Refused):
-            properties = None if server.model else server.json(f"{server.root}/props")
-            if isinstance(properties, dict) and properties.get("chat_template"):
-                return LlamaServerBackend(server, properties, window, parallel)
+        if not server.model and (properties := _properties(server)):
+            return LlamaServerBackend(server, properties, window, parallel)
         return OpenAIBackend(server, window, parallel)
     except BaseException:
         server.close()
         raise
+
+
+def _properties(server: Server) -> dict[str, Any] | None:
+    try:
+        found = server.json(f"{server.root}/props")
+    except Refused as refusal:
+        # It may be llama-server, still loading or wanting its key. To go on would give up grammars without a word.
+        if refusal.status in (401, *MAY_PASS):
+            raise
+        return None
+    return found if isinstance(found, dict) and all(map(found.get, _PROPERTIES)) else None

@@ -1,7 +1,9 @@
 """Requests to a model's server, with its errors as ours."""
 
 import json
+import logging
 import os
+import re
 import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
@@ -12,13 +14,17 @@ import httpx
 from leadrope.engine.backend import Deadline
 from leadrope.errors import BudgetError, ModelError
 
+log = logging.getLogger("leadrope")
+
 # Timed out, too many requests, a gateway's failures, and 503, which llama-server sends while it loads.
-_MAY_PASS = (408, 429, 502, 503, 504)
+MAY_PASS = (408, 429, 502, 503, 504)
 _WAITS = (0.5, 1, 2, 4, 8, 16)
 _TRIES_WITHOUT_A_CONNECTION, _MAX_WAIT = 3, 60
 # A server on a CPU is silent for as long as it reads the prompt.
 _CONNECT_SECONDS, _SILENT_SECONDS = 10, 600
-_TOO_LONG = ("exceed_context_size", "context_length_exceeded", "maximum context length")
+_TOO_LONG = ("exceed_context_size", "context_length_exceeded", "maximum context length", "maximum model length")
+_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
+_JSON = {"Content-Type": "application/json"}
 
 
 class Refused(ModelError):
@@ -40,9 +46,13 @@ class Server:
         self.model = url.fragment
         self.api = str(url.copy_with(fragment=None)).rstrip("/") + "/v1" * (not url.path.strip("/"))
         self.root = self.api.removesuffix("/v1")
-        key = os.environ.get("LEADROPE_API_KEY", "").strip()
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
-        self._client = httpx.Client(headers=headers, trust_env=False, limits=httpx.Limits(max_connections=None))
+        self._key = _key_for(url)
+        self._client = httpx.Client(
+            headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
+            trust_env=False,
+            verify=httpx.create_ssl_context() if url.scheme == "https" else True,  # This reads `SSL_CERT_FILE`.
+            limits=httpx.Limits(max_connections=None),
+        )
 
     def json(self, url: str, body: Any = None) -> Any:
         with self._response(url, body, Deadline()) as response:
@@ -51,15 +61,18 @@ class Server:
     def events(self, url: str, body: Any, deadline: Deadline) -> Generator[Any, None, None]:
         """The data of a stream of server-sent events, until the deadline. Closing it hangs up."""
         with suppress(TimeoutError), self._response(url, body, deadline) as response:
+            has_events = False
             for line in _lines(response):
                 kind, _, data = line.partition(":")
                 if deadline.passed or data.strip() == "[DONE]":
                     return
-                if kind in ("data", "error"):
-                    event = json.loads(data)
-                    if kind == "error" or "error" in event:
+                if kind in ("data", "error") and data.strip():
+                    event, has_events = json.loads(data), True
+                    if kind == "error" or not isinstance(event, dict) or event.get("error"):
                         raise self._error(data, 500)
                     yield event
+            if not has_events:
+                raise ModelError(f"{url} sent no stream of events. Is it a model's server?")
 
     def close(self) -> None:
         self._client.close()
@@ -97,10 +110,14 @@ class Server:
             else:
                 if response.is_success:
                     return response
+                if response.has_redirect_location:
+                    response.close()
+                    moved = f"it redirects to {response.headers['location']}, and no redirect is followed"
+                    raise self._error(moved, response.status_code)
                 text, asked = response.read().decode(errors="replace"), response.headers.get("retry-after", "")
                 if wait is not None and asked.isdecimal():
                     wait = int(asked)
-                if response.status_code not in _MAY_PASS or wait is None or wait > _MAX_WAIT:
+                if response.status_code not in MAY_PASS or wait is None or wait > _MAX_WAIT:
                     raise self._error(text, response.status_code)
             time.sleep(min(wait, deadline.seconds_left))
             if deadline.passed:
@@ -114,11 +131,18 @@ class Server:
             reason = reason.get("error", reason)  # Ollama's may be a string, and vLLM's at the top.
             reason = reason["message"]
         hint = " Set `LEADROPE_API_KEY`." if status in (401, 403) else ""
-        message = f"{self.root} answered HTTP {status}: {str(reason)[:300].rstrip('.')}.{hint}"
+        said = str(reason).replace(self._key, "***") if self._key else str(reason)  # Some quote the key they refuse.
+        message = f"{self.root} answered HTTP {status}: {said[:300].strip().rstrip('.') or 'no reason given'}.{hint}"
         return BudgetError(message) if any(sign in text for sign in _TOO_LONG) else Refused(message, status)
 
 
-_JSON = {"Content-Type": "application/json"}
+def _key_for(url: httpx.URL) -> str:
+    key = os.environ.get("LEADROPE_API_KEY", "").strip()
+    if not (key.isascii() and key.isprintable()):  # httpx would quote it in its error.
+        raise ModelError("`LEADROPE_API_KEY` holds a line break or a character that is not ASCII. Set it again.")
+    if key and url.scheme == "http" and not _LOOPBACK.fullmatch(url.host):
+        log.warning("`LEADROPE_API_KEY` is sent to %s unencrypted. Unset it if it is another server's.", url.host)
+    return key
 
 
 def _lines(response: httpx.Response) -> Iterator[str]:

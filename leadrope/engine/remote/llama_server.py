@@ -96,6 +96,11 @@ class LlamaServerBackend(Backend):
 
     def _pieces(self, event: dict[str, Any]) -> Iterator[Piece]:
         if event["content"]:
+            if not event.get("completion_probabilities"):  # To go on would make every answer certain.
+                raise ModelError(
+                    f"{self._server.root} gives no probabilities, as with speculative decoding. Turn that off, "
+                    f"or do without grammars and confidence: `{self._server.root}#MODEL`."
+                )
             chosen = event["completion_probabilities"][-1]
             rivals = (Piece(o["token"], o["logprob"]) for o in chosen["top_logprobs"] if o["id"] != chosen["id"])
             yield Piece(event["content"], chosen["logprob"], next(rivals, None))
