@@ -1,4 +1,4 @@
-"""A real scheduler and two worker processes, on loopback."""
+"""A real scheduler and its workers, on loopback."""
 
 import json
 import subprocess
@@ -8,9 +8,11 @@ from itertools import pairwise
 from time import monotonic
 
 import pytest
+from distributed import LocalCluster
 
-from leadrope.collect import collect
+from leadrope.collect import cluster, collect, reading
 from leadrope.errors import ModelError
+from oracle import oracle
 from servers import eventually
 
 PAGES, DELAY = 36, 0.05
@@ -60,6 +62,29 @@ def test_every_source_once_through_the_death_of_a_worker_and_of_the_client(site,
     assert sorted((row["source"], row["data"]["title"]) for row in rows()) == sorted(
         (url, f"Bridge {url.rpartition('/')[2]}") for url in urls
     )
+
+
+def test_a_pages_failure_is_a_row_and_a_workers_stops_the_job(tmp_path, monkeypatch):
+    def load(name, **_):
+        if name.endswith("large.gguf"):
+            raise MemoryError
+        model = oracle()
+        model.backend.name = "small.gguf"
+        return model
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cluster, "load", load)
+    monkeypatch.setattr(cluster, "_models", {})
+    monkeypatch.setattr(cluster, "threadpool_limits", lambda *_: None)
+    monkeypatch.setattr(reading.embedder, "load", lambda: None)
+    for name in ("large.gguf", "small.gguf", "blank.html"):
+        (tmp_path / name).touch()
+    with LocalCluster(n_workers=1, processes=False, host="127.0.0.1", dashboard_address="127.0.0.1:0") as workers:
+        settings = {"output": "out.csv", "cluster": workers.scheduler_address, "progress": False}
+        with pytest.raises(ModelError, match="cannot read pages: MemoryError"):
+            collect("blank.html", "title", model="large.gguf", **settings)
+        done = collect("blank.html", "title", model="small.gguf", **settings)
+    assert [row.error for row in done] == ["it has no text"] and not done.to_retry
 
 
 def test_a_scheduler_that_is_not_there(site, small_path, tmp_path):

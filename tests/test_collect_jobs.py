@@ -17,7 +17,7 @@ from pyarrow import parquet
 
 from leadrope import cli
 from leadrope.collect import Search, collect, journal, lists
-from leadrope.errors import JobError, LeadropeError
+from leadrope.errors import JobError, LeadropeError, ModelError
 from leadrope.testing import ScriptedModel
 from leadrope.tools import Documents
 from oracle import oracle
@@ -195,6 +195,30 @@ def test_a_resumed_job_loads_its_own_model(job, urls, random_path, monkeypatch, 
         cli.main()
     assert titles() == parts(0, 1)
     assert all(map(capsys.readouterr().err.__contains__, ["Loaded random.gguf", "errors: 0", "2 rows"]))
+
+
+def test_a_model_is_known_again_by_a_link_into_the_hubs_cache(job, urls):
+    Path("0a1b").touch()
+    Path("model.gguf").symlink_to("0a1b")
+    for name in ("model.gguf", Path("model.gguf").absolute()):
+        assert job(urls, model=name, limit=0).left == 6
+        assert lines("out.jsonl.job")[0]["weights"] == "model.gguf"
+
+
+def test_a_job_with_no_row_yet_takes_another_model(job, urls):
+    with pytest.raises(ModelError, match="Use a GGUF"):
+        job(urls[:1], output="out.csv", model=lambda _: "")
+    assert job(urls[:1], output="out.csv").rows == 1
+
+
+def test_a_server_that_has_changed_its_model_is_refused(job, site):
+    reply = 'data: {"choices": [{"delta": {"content": "Ida"}, "finish_reason": "stop"}]}'
+    site.routes |= {"/v1/models": '{"data": [{"id": "a"}]}', "/v1/chat/completions": reply}
+    Path("ships.txt").write_text("Aurora\nFram")
+    assert job("ships.txt", None, task="Who sails {ship}?", model=site.url, limit=1).rows == 1
+    site.routes["/v1/models"] = '{"data": [{"id": "b"}]}'
+    with pytest.raises(JobError, match="now runs b"):
+        job("ships.txt", None, task="Who sails {ship}?", model=site.url)
 
 
 def test_version_1_of_the_journal_opens(job):

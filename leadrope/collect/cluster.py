@@ -6,12 +6,15 @@ neither the web nor the job's files.
 
 import functools
 import logging
+import math
 import pickle
 import threading
 import time
 from concurrent.futures import CancelledError
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 from threadpoolctl import threadpool_limits
 
@@ -21,13 +24,15 @@ from leadrope.collect.reading import Fetched, Reader, Visit
 from leadrope.collect.schema import form_of
 from leadrope.engine.backend import Deadline
 from leadrope.engine.model import Model
-from leadrope.errors import LeadropeError, ModelError
+from leadrope.errors import ModelError
 from leadrope.extras import require
 from leadrope.loading import load
+from leadrope.sources.web.manners import Unavailable
 
 log = logging.getLogger("leadrope")
 
 _CONNECT_SECONDS, _RECOUNT_SECONDS = 20, 5
+_MAX_PARALLEL = 128
 
 
 class Order(NamedTuple):
@@ -39,7 +44,6 @@ class Order(NamedTuple):
     schema: Any
     many: bool
     crawl: Crawl
-    release: str = version("leadrope")
 
 
 class Cluster:
@@ -52,26 +56,44 @@ class Cluster:
         except (OSError, ValueError) as error:
             raise ModelError(f"Cannot reach the Dask scheduler at `{address}`: {error}") from None
         self._address, self._order = address, pickle.dumps(order)
-        self._threads, self._counted_at = 0, -float("inf")
-        if not self.capacity():
-            log.warning("The cluster has no worker yet. Waiting for one.")
+        self._threads: int | None = None
+        self._counted_at = -math.inf
 
     def capacity(self) -> int:
         """How many pages its workers read at once. They may come and go."""
         if time.monotonic() > self._counted_at + _RECOUNT_SECONDS:
             self._check()
-            self._threads, self._counted_at = sum(self._client.nthreads().values()), time.monotonic()
-        return self._threads
+            try:
+                threads = sum(self._client.nthreads().values())
+            except (OSError, CancelledError):
+                raise self._lost() from None
+            if not threads and self._threads != 0:
+                log.warning("The cluster has no worker. Waiting for one.")
+            self._threads, self._counted_at = threads, time.monotonic()
+        return self._threads or 0
 
     def read(self, fetched: Fetched) -> Visit | Wall:
-        """Dask gives the pages of a worker that dies to another."""
+        """Dask gives the pages of a worker that dies to another. A page's own failure comes back as its row."""
+        from distributed import KilledWorker
+
+        page = fetched._replace(source=replace(fetched.source, inputs=[]))  # A list's other columns stay here.
+        # A worker dies of a task that it cannot unpickle. A lambda is sent whole, and this one needs only Python.
+        work = pickle.dumps(functools.partial(_read, _release(), self._order, page))
         try:
-            result: Visit | Wall = self._client.submit(_read, self._order, fetched, pure=False).result()
+            future = self._client.submit(lambda work: pickle.loads(work)(), work, key=f"page-{uuid4().hex}")
+            result: Visit | Wall = future.result()
         except CancelledError:
             raise self._lost() from None
-        except Exception:
-            self._check()
+        except KilledWorker:
+            raise Unavailable("each worker that was given it died, perhaps for lack of memory") from None
+        except ModelError:
             raise
+        except Exception as error:
+            self._check()
+            raise ModelError(
+                f"The cluster at `{self._address}` cannot run the job: {type(error).__name__}: {error!s:.300}\n"
+                f"Each worker needs leadrope {_release()}."
+            ) from None
         return result
 
     def close(self) -> None:
@@ -85,33 +107,43 @@ class Cluster:
         return ModelError(f"The Dask scheduler at `{self._address}` is gone. What was collected is kept.")
 
 
+@functools.cache
+def _release() -> str:
+    return version("leadrope")
+
+
+# The rest runs on a worker.
+
 _preparing = threading.Lock()
 _models: dict[str, Model] = {}
 
 
-def _read(order: bytes, fetched: Fetched) -> Visit | Wall:
-    with _preparing:
-        reader = _reader(order)
-    return reader.read(fetched)
+def _read(release: str, order: bytes, fetched: Fetched) -> Visit | Wall:
+    from distributed import get_worker
+
+    worker = get_worker()
+    try:
+        if release != _release():  # Before the order is unpickled, which another release may fail to do.
+            raise ModelError(f"it has leadrope {_release()}, and the job {release}.")
+        with _preparing:
+            reader = _reader(order, min(worker.state.nthreads, _MAX_PARALLEL))
+        try:
+            return reader.read(fetched)
+        except Exception as error:
+            return Visit.failed(fetched.source, error)
+    except Exception as error:
+        raise ModelError(f"The worker at {worker.address} cannot read pages: {str(error) or repr(error)}") from None
 
 
 @functools.lru_cache(maxsize=4)
-def _reader(pickled: bytes) -> Reader:
-    """On a worker. Its threads are the pages that it decodes together, and its model stays for the next job."""
-    from distributed import get_worker
-
+def _reader(pickled: bytes, parallel: int) -> Reader:
+    """The model stays for the next job."""
     order: Order = pickle.loads(pickled)
-    worker = get_worker()
-    try:
-        if order.release != version("leadrope"):
-            raise ModelError(f"it has leadrope {version('leadrope')}, and the job {order.release}.")
-        if (key := repr((order.model, order.loading))) not in _models:
-            _reader.cache_clear()
-            _models.clear()  # The old one is freed once no job is using it.
-            _models[key] = load(order.model, parallel=min(worker.state.nthreads, 128), **order.loading)
-        if (model := _models[key]).backend.name != order.weights:
-            raise ModelError(f"its `{order.model}` is {model.backend.name}, and the job's is {order.weights}.")
-        threadpool_limits(1, "blas")
-        return Reader(model, form_of(order.schema, many=order.many), order.crawl, worker.state.nthreads, Deadline())
-    except LeadropeError as error:
-        raise ModelError(f"The worker at {worker.address} cannot begin: {error}") from None
+    if (key := repr((order.model, order.loading))) not in _models:
+        _reader.cache_clear()
+        _models.clear()  # The old one is freed once no job is using it.
+        _models[key] = load(order.model, **{"parallel": parallel, **order.loading})
+    if (model := _models[key]).backend.name != order.weights:
+        raise ModelError(f"its `{order.model}` is {model.backend.name}, and the job's is {order.weights}.")
+    threadpool_limits(1, "blas")
+    return Reader(model, form_of(order.schema, many=order.many), order.crawl, parallel, Deadline())

@@ -69,5 +69,7 @@ class Frontier:
 
     def _turn(self, source: Source) -> int:
         site = ascii(site_of(source.name)) if source.kind == "page" else ""
-        count = "INSERT INTO sites VALUES (?, 1) ON CONFLICT DO UPDATE SET turns = turns + 1 RETURNING turns"
-        return int(self._sql.execute(count, (site,)).fetchone()[0])
+        # Not an upsert with RETURNING, which the SQLite of some systems lacks.
+        [(turn,)] = self._sql.execute("SELECT coalesce(max(turns), 0) + 1 FROM sites WHERE site = ?", (site,))
+        self._sql.execute("REPLACE INTO sites VALUES (?, ?)", (site, turn))
+        return int(turn)

@@ -20,7 +20,7 @@ from leadrope.collect.journal import Journal, journal_of
 from leadrope.collect.outputs.output import output_at
 from leadrope.collect.outputs.report import check_report, write_report
 from leadrope.collect.reading import Reader
-from leadrope.collect.resuming import ModelLike, open_job
+from leadrope.collect.resuming import ModelLike, check_server, name_for, open_job
 from leadrope.collect.rows import Row
 from leadrope.collect.schema import form_of
 from leadrope.collect.sources import Search, Sitemap, Source, SourceLike, named_sources, tasks
@@ -30,6 +30,7 @@ from leadrope.collect.working import Visiting, Work
 from leadrope.disk import alone_on
 from leadrope.engine.backend import Deadline
 from leadrope.engine.model import Model
+from leadrope.engine.remote.chatting import Engine
 from leadrope.engine.settings import check_range
 from leadrope.errors import JobError, UsageError
 from leadrope.loading import load
@@ -67,7 +68,7 @@ def collect(
     schema: Any = None,
     *,
     output: str | os.PathLike[str],
-    model: ModelLike = None,
+    model: ModelLike | Engine = None,
     many: bool = False,
     task: str | None = None,
     tools: Iterable[ToolLike] = (),
@@ -121,6 +122,8 @@ def collect(
         raise UsageError(
             "A task reads no pages itself: `many`, `render`, `follow`, `next_pages` and `match` do not apply."
         )
+    if callable(model):
+        model = load(model, **{"parallel": parallel, **(loading or {})})
     if cluster and (task is not None or parallel or isinstance(model, Model)):
         raise UsageError(
             "A cluster's workers read pages, each with a model that it loads by name and as many at once as it has "
@@ -151,13 +154,15 @@ def collect(
         def prepare() -> Visiting:
             header, options = journal.header, dict(loading or {})
             if cluster:
-                order = Order(header.model or "", header.weights, options, form.schema, form.many, crawl)
+                order = Order(name_for(header, model), header.weights, options, form.schema, form.many, crawl)
                 workers = stack.enter_context(closing(Cluster(cluster, order)))
                 visitor = Visitor(fetcher, workers.read, browser=browser, engine=engine)
                 return Visiting(visitor.visit, lambda: 2 * workers.capacity() + _FETCHING_AHEAD)
             loaded = model
             if not isinstance(loaded, Model):
-                loaded = stack.enter_context(load(loaded or header.model, **{"parallel": parallel, **options}))
+                name = name_for(header, model)
+                loaded = stack.enter_context(load(name, **{"parallel": parallel, **options}))
+                check_server(header, name, loaded)
             at_once = parallel or loaded.backend.parallel
             if task is not None:
                 return Visiting(Researcher(loaded, toolbox, form if schema else None, cancelled).visit, lambda: at_once)

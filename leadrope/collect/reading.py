@@ -1,10 +1,11 @@
 """Turns a page that has been fetched into rows and links. This is the part of a visit that needs the model."""
 
+import logging
 import threading
 from typing import NamedTuple
 
 from leadrope.collect.crawl import Crawl
-from leadrope.collect.extraction.asking import Asker
+from leadrope.collect.extraction.asking import Asker, Cancelled
 from leadrope.collect.extraction.records import Extractor
 from leadrope.collect.pages.links import links_on, next_page, site_of
 from leadrope.collect.pages.page import Page
@@ -14,8 +15,12 @@ from leadrope.collect.schema import Form
 from leadrope.collect.sources import Source
 from leadrope.engine.backend import Deadline
 from leadrope.engine.model import Model
-from leadrope.errors import ModelError
+from leadrope.errors import LeadropeError, ModelError, SourceError
 from leadrope.models import embedder
+from leadrope.sources.web.addresses import Private
+from leadrope.sources.web.manners import Unavailable
+
+log = logging.getLogger("leadrope")
 
 
 class Fetched(NamedTuple):
@@ -30,6 +35,17 @@ class Visit(NamedTuple):
     rows: list[Row]
     links: dict[str, list[str]]
     retry: bool = False
+
+    @classmethod
+    def failed(cls, source: Source, error: Exception) -> "Visit":
+        """An error row. An error that is no fault of the source's is raised, and stops the job."""
+        if isinstance(error, ModelError | Cancelled):
+            raise error
+        if not isinstance(error, SourceError):
+            log.debug("Cannot collect %s", source.name, exc_info=error)
+        reason = str(error) if isinstance(error, LeadropeError) else f"{type(error).__name__}: {error}"
+        may_pass = isinstance(error, Unavailable | Private) or not isinstance(error, SourceError)
+        return cls([Row(source.name, "error", error=reason[:500])], {}, may_pass)
 
 
 class Reader:
@@ -49,7 +65,9 @@ class Reader:
         source = fetched.source
         with self._turn:
             page = Page(fetched.html, fetched.url)
-            if wall := wall_on(page, self._embedder) if fetched.was_html else None if page.text else Wall.EMPTY:
+            if not (fetched.was_html or page.text):
+                return Wall.EMPTY
+            if fetched.was_html and (wall := wall_on(page, self._embedder)):
                 return wall
             records = self._extractor.records(page) if self._crawl.gives_rows(source) else []
             links = self._links(source, page)
@@ -58,10 +76,11 @@ class Reader:
         return Visit(rows, links)
 
     def _links(self, source: Source, page: Page) -> dict[str, list[str]]:
+        was_followed = bool(source.depth or source.hops)
         # Only a source that the user named may lead to another site, by redirecting.
-        sites = {site_of(source.name), *[site_of(page.url)] * (source.depth == source.hops == 0)}
+        sites = {site_of(source.name)} if was_followed else {site_of(source.name), site_of(page.url)}
         found, wanted = {}, self._crawl.links_wanted(source)
-        if page.url and page.url != source.name and (wanted or source.depth or source.hops):
+        if page.url and page.url != source.name and (wanted or was_followed):
             found["redirect"] = [page.url]
         if "links" in wanted:
             found["links"] = links_on(page, sites)

@@ -14,15 +14,11 @@ from typing import NamedTuple, NoReturn
 from tqdm.auto import tqdm
 
 from leadrope.collect.crawl import Crawl
-from leadrope.collect.extraction.asking import Cancelled
 from leadrope.collect.frontier import Frontier
 from leadrope.collect.journal import Entry, Journal
 from leadrope.collect.outputs.output import Lines, Table
 from leadrope.collect.reading import Visit
-from leadrope.collect.rows import Row
 from leadrope.collect.sources import Source
-from leadrope.errors import LeadropeError, ModelError, SourceError
-from leadrope.sources.web.addresses import Private
 from leadrope.sources.web.manners import Unavailable
 
 log = logging.getLogger("leadrope")
@@ -112,20 +108,10 @@ class Work:
         self._go_on(source, entry)
 
     def _visit(self, visit: Callable[[Source], Visit], position: int, source: Source) -> None:
-        result: Visit | BaseException
         try:
-            result = _failed(source, source.problem, retry=True) if source.kind == "mistake" else visit(source)
-        except (ModelError, Cancelled) as error:  # No fault of this page's.
-            result = error
-        except SourceError as error:
-            result = _failed(source, str(error), retry=isinstance(error, Unavailable | Private))
-        except Exception as error:
-            log.debug("Cannot collect %s", source.name, exc_info=True)
-            reason = str(error) if isinstance(error, LeadropeError) else f"{type(error).__name__}: {error}"
-            result = _failed(source, reason, retry=True)
+            self._done.put(_Done(position, _tried(visit, source)))
         except BaseException as error:
-            result = error
-        self._done.put(_Done(position, result))
+            self._done.put(_Done(position, error))
 
     def _finish(self, done: _Done) -> None:
         if isinstance(visit := done.result, BaseException):
@@ -166,8 +152,13 @@ class Work:
             self._frontier.add(onward)
 
 
-def _failed(source: Source, reason: str, *, retry: bool) -> Visit:
-    return Visit([Row(source.name, "error", error=reason[:500])], {}, retry)
+def _tried(visit: Callable[[Source], Visit], source: Source) -> Visit:
+    if source.kind == "mistake":
+        return Visit.failed(source, Unavailable(source.problem))
+    try:
+        return visit(source)
+    except Exception as error:
+        return Visit.failed(source, error)
 
 
 def _bar(total: float, shown: bool) -> "tqdm[NoReturn]":
