@@ -16,14 +16,25 @@ from leadrope.values.numbers import numbers_in
 
 # A label at these levels names the field, hints at it, or is the least that counts.
 NAMED, HINTED, FAINT = 0.86, 0.7, 0.4
+# Scores above which no other name is tried, the model is not asked, and a candidate is considered at all.
+CERTAIN, SURE, POSSIBLE = 0.93, 0.75, 0.56
 
 _MAX_SCANNED = 600
-_VOTE, _MAX_VOTES = 0.03, 5
-_HALF_WAY, _FAR_COST = 800, 0.25
-_UNSEEN = 0.82
-_TRACE = 0.3
-_UNLIKE, _CODE_BONUS = 0.6, 0.24
-_ONE_OF_MANY = 0.8
+
+# A match: the least that looks can mend; its factor for what is unlike the field, and its gain for each sign of a code.
+_TRACE, _UNLIKE, _CODE_BONUS = 0.3, 0.6, 0.24
+# The match of a notice in the text, and that under which a bare `name` may be anyone's.
+_NOTICED, _ANYONES = HINTED + 0.1, HINTED + 0.03
+
+# Factors of a score: for a value with over `_MAX_BESIDE` other characters or a rival in its text, for a text that the
+# page does not show, and for a place that holds many values.
+_MIXED, _MAX_BESIDE, _UNSEEN, _ONE_OF_MANY = 0.85, 30, 0.82, 0.8
+# What the farthest value loses, and the distance in characters that costs half of that.
+_FAR_COST, _HALF_WAY = 0.25, 800
+# The share of that loss that is borne under a declared label of over `_FIRM_LABEL`, and under any other.
+_IF_FIRM, _IF_NOT, _FIRM_LABEL = 0.6, 1.2, 0.85
+# What a value gains for each other place that gives it with a score over `_MAY_VOTE`.
+_VOTE, _MAX_VOTES, _MAY_VOTE = 0.03, 5, 0.55
 
 
 @dataclass(frozen=True)
@@ -66,13 +77,13 @@ def candidates_in(
         ):
             match = _by_looks(match, fact, label, page, looks)
         if looks and field.options and looks.is_a_notice(fact.text):  # `In stock` says what it is under any label.
-            match = max(match, NAMED if fact.is_for_machines else HINTED + 0.1)
+            match = max(match, NAMED if fact.is_for_machines else _NOTICED)
         if match >= FAINT and (field.kind == "choice" or fact.text.casefold() not in (field.words, label.words)):
             yield from read(fact, field, page, label, match)
 
 
 def _by_looks(match: float, fact: Fact, label: Label, page: Page, looks: Looks) -> float:
-    is_anyones = looks.sort == "person" and label.words == "name" and match < HINTED + 0.03
+    is_anyones = looks.sort == "person" and label.words == "name" and match < _ANYONES
     if is_anyones or not looks.could_be(fact.text, strictly=match < HINTED):
         return match * _UNLIKE
     if looks.is_such_a_code(fact.text):  # A page's own code is printed under a caption, or is part of its address.
@@ -86,7 +97,8 @@ def read(fact: Fact, field: Field, page: Page, label: Label, match: float) -> It
     readings = _readings(fact, field, page)
     for reading in readings:
         rest = len(fact.text) - (reading.end - reading.start)
-        purity = 1 if fact.is_for_machines and rest < 30 else 0.85 if rest > 30 or len(readings) > 1 else 1
+        is_stated = fact.is_for_machines and rest < _MAX_BESIDE
+        purity = _MIXED if not is_stated and (rest > _MAX_BESIDE or len(readings) > 1) else 1
         if field.kind == "text" and fact.is_for_machines and not fact.is_url and not page.shows(fact.text):
             purity *= _UNSEEN
         if field.kind in ("choice", "text") or field.allows(reading.value):
@@ -105,16 +117,15 @@ def ranked(found: Sequence[Candidate], centre: int | None) -> list[Candidate]:
             score *= _ONE_OF_MANY
         if centre is not None and fact.start >= 0:
             distance = abs(fact.start - centre)
-            score *= 1 - _FAR_COST * (
-                0.6 if candidate.label.is_declared and candidate.label.weight > 0.85 else 1.2
-            ) * distance / (distance + _HALF_WAY)
+            share = _IF_FIRM if candidate.label.is_declared and candidate.label.weight > _FIRM_LABEL else _IF_NOT
+            score *= 1 - _FAR_COST * share * distance / (distance + _HALF_WAY)
         by_value[candidate.key].append(replace(candidate, score=score))
     return sorted(map(_voted, by_value.values()), key=lambda candidate: -candidate.score)
 
 
 def _voted(alike: list[Candidate]) -> Candidate:
     best = max(alike, key=lambda candidate: candidate.score)
-    places = {(c.fact.origin, c.label.words) for c in alike if c.score > 0.55}
+    places = {(c.fact.origin, c.label.words) for c in alike if c.score > _MAY_VOTE}
     votes = min(max(len(places) - 1, 0), _MAX_VOTES)
     sure = any(candidate.reading.sure for candidate in alike)
     return replace(best, score=best.score + _VOTE * votes, reading=best.reading._replace(sure=sure))

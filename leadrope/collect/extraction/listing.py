@@ -7,18 +7,24 @@ from dataclasses import replace
 from itertools import count
 from statistics import fmean
 
-from leadrope.collect.extraction.candidates import HINTED, Candidate, read
-from leadrope.collect.extraction.finding import POSSIBLE, SURE, Finder, Finding, close_to_best
+from leadrope.collect.extraction.candidates import HINTED, NAMED, POSSIBLE, SURE, Candidate, read
+from leadrope.collect.extraction.choosing import close_to_best
+from leadrope.collect.extraction.finder import Finder
+from leadrope.collect.extraction.finding import BLANK, Finding
+from leadrope.collect.extraction.prose import from_prose
+from leadrope.collect.extraction.signs import from_signs, like_an_option
 from leadrope.collect.pages.facts import Fact, Label
 from leadrope.collect.pages.page import Page
 from leadrope.values.numbers import is_amount
 
 Item = Sequence[Fact]
 
-_LEAD = tuple(Label(name, 0.86, True) for name in ("name", "title"))
+_LEAD = tuple(Label(name, NAMED, True) for name in ("name", "title"))
+# The scores of a column that only looks the part, and of an item that is one line with a price in it.
 _BY_LOOKS, _UNLABELLED = 0.58, 0.6
 _SAMPLES, _MAX_GUESSES = 5, 12
-_CHOSEN = 0.05
+# What the place that the model chose gains, and the lead by which a place is clearly another field's.
+_CHOSEN, _CLEAR_LEAD = 0.05, 0.05
 
 
 def listed(page: Page, finders: Sequence[Finder]) -> list[list[Finding | list[Finding]]]:
@@ -43,12 +49,12 @@ class _Scores:
     def __init__(self, finder: Finder, page: Page) -> None:
         self._finder, self._page = finder, page
         self._known: dict[Fact, float] = {}
-        finder.matcher.prepare(page.facts)
+        finder.clues.matcher.prepare(page.facts)
 
     def best(self, item: Item) -> float:
         for fact in item:
             if fact not in self._known:
-                found = self._finder.candidates([fact], self._page)
+                found = self._finder.clues.candidates([fact], self._page)
                 self._known[fact] = max((candidate.score for candidate in found), default=0)
         best = max((self._known[fact] for fact in item), default=0)
         if best >= POSSIBLE:
@@ -73,13 +79,13 @@ class _Column:
     def __init__(self, finder: Finder, page: Page, items: Sequence[Item]) -> None:
         items = items if finder.field.is_list else list(map(_numbered, items))
         self._finder, self._page, self._items = finder, page, items
-        self._found = [finder.candidates(_parts(item), page) for item in items]
+        self._found = [finder.clues.candidates(_parts(item), page) for item in items]
         self._score_slots()
 
     def guess(self, taken: set[str | None]) -> None:
         """With no label to go by, take the one free place whose texts look the part."""
         field, texts = self._finder.field, defaultdict[str, list[str]](list)
-        if any(score >= POSSIBLE for score in self.slots.values()) or field.options or self._finder.matcher.wants_url:
+        if self.usual_slot is not None or field.options or self._finder.clues.matcher.wants_url:
             return
         for fact in (fact for item in self._items[:_SAMPLES] for fact in item if fact.origin == "text"):
             texts[fact.slot].append(fact.text)
@@ -92,7 +98,7 @@ class _Column:
             self._score_slots()
 
     def _look_the_part(self, texts: list[str]) -> bool:
-        looks, kind = self._finder.looks, self._finder.field.kind
+        looks, kind = self._finder.clues.looks, self._finder.field.kind
         if kind != "text":
             return kind == "number" and all(re.fullmatch(r"[\d .,]+", text) for text in texts)
         if looks.is_code:
@@ -113,7 +119,7 @@ class _Column:
         """Give up each place that is clearly another field's."""
         for slot, score in self.slots.items():
             rivals = (other for other in others if other._finder.field.kind == self._finder.field.kind)
-            if any(other.slots.get(slot, 0) > score + 0.05 and slot == other.usual_slot for other in rivals):
+            if any(other.slots.get(slot, 0) > score + _CLEAR_LEAD and slot == other.usual_slot for other in rivals):
                 self._found = [[c for c in found if c.fact.slot != slot] for found in self._found]
         self._score_slots()
 
@@ -131,7 +137,7 @@ class _Column:
     def _settle(self) -> None:
         closes = (close_to_best(self._ranked(found)) for found in self._found if not self._finder.field.options)
         tie = next((close for close in closes if len(close) > 1), None)
-        if tie and (chosen := self._finder.decide(tie, is_whole=True).candidate):
+        if tie and (chosen := self._finder.chooser.decide(tie, is_whole=True).candidate):
             self.slots[chosen.fact.slot] += _CHOSEN
 
     def _ranked(self, found: Sequence[Candidate]) -> list[Candidate]:
@@ -144,16 +150,17 @@ class _Column:
         if finder.field.options:
             return self._meaning(item, found)
         if line and not found:
-            return finder.from_prose([line], self._page)
+            return from_prose([line], self._page, finder.clues, finder.chooser)
         if not found:
-            return Finding(None, 0.9)
+            return BLANK
         is_sentence = finder.field.kind == "text" and line and found[0].quote == line.text and _has_amount(line.text)
-        return finder.decide(found[:1], is_whole=False) if is_sentence else Finding.of(found[0])
+        return finder.chooser.decide(found[:1], is_whole=False) if is_sentence else Finding.of(found[0])
 
     def _meaning(self, item: Item, found: Sequence[Candidate]) -> Finding:
+        clues, chooser = self._finder.clues, self._finder.chooser
         if found and found[0].score < HINTED:
-            found = self._finder.like_an_option(found[:3])
-        return self._finder.interpret(found[:1]) if found else self._finder.from_signs(item, self._page)
+            found = like_an_option(found[:3], clues.looks)
+        return chooser.interpret(found[:1]) if found else from_signs(item, self._page, clues, chooser)
 
 
 def _distinct(found: Sequence[Candidate]) -> list[Candidate]:

@@ -10,10 +10,16 @@ from leadrope.collect.pages.facts import words_of
 from leadrope.collect.schema import Field
 from leadrope.models.embedder import Embedder
 
+# The likeness from which a text is taken to be of a kind with the model's examples.
+RESEMBLES = 0.35
+
 _WORD = re.compile(r" [A-Z]?[a-z]{3}|[a-z]{3} ")
 _CODE = re.compile(r"[A-Za-z]*\d[\w/-]*|[A-Z]+-\d[\w/-]*")
 _NAME = re.compile(r"[A-Z][\w.-]*( [A-Z][\w.-]*){0,2}")
 _MAX_SIGNED_OPTIONS = 6
+# Shares of digits: above which an example is a code, a page's text may be one, and a text is no name.
+_CODE_DIGITS, _LEAST_DIGITS, _MOSTLY_DIGITS = 0.25, 0.15, 0.4
+_MAX_CODE, _MAX_NAME, _MAX_NAME_WORDS, _MAX_NOTICE = 40, 50, 6, 60
 
 
 class Looks:
@@ -26,7 +32,7 @@ class Looks:
 
     @cached_property
     def is_code(self) -> bool:
-        return all(_digits(example) > 0.25 for example in self.examples)
+        return all(_digits(example) > _CODE_DIGITS for example in self.examples)
 
     @cached_property
     def sort(self) -> str | None:
@@ -39,17 +45,20 @@ class Looks:
     def could_be(self, text: str, *, strictly: bool = False) -> bool:
         """False only for another sort of thing: a headline for a name, or a word for a code."""
         if self.is_code:
-            return _digits(text) > 0.15 and min(map(len, self.examples)) / 4 < len(text) < 40 and not _WORD.search(text)
-        if (text.startswith("@") or _digits(text) > 0.4) and not any(re.search(r"[\d@]", one) for one in self.examples):
+            has_the_length = min(map(len, self.examples)) / 4 < len(text) < _MAX_CODE
+            return has_the_length and _digits(text) > _LEAST_DIGITS and not _WORD.search(text)
+        is_handle_or_number = text.startswith("@") or _digits(text) > _MOSTLY_DIGITS
+        if is_handle_or_number and not any(re.search(r"[\d@]", one) for one in self.examples):
             return False
-        return not (strictly and self.sort) or (text.count(" ") < 6 and len(text) < 50)
+        return not (strictly and self.sort) or (text.count(" ") < _MAX_NAME_WORDS and len(text) < _MAX_NAME)
 
     def is_of_its_sort(self, text: str) -> bool:
         """Asks the model. Firms are often named after people."""
         if self.sort is None:
             return True
         sort = self._thesaurus.sort_of(text)
-        return text.count(" ") < 6 and (sort == self.sort or (self.sort, sort) == ("organisation", "person"))
+        fits = sort == self.sort or (self.sort, sort) == ("organisation", "person")
+        return fits and text.count(" ") < _MAX_NAME_WORDS
 
     def is_such_a_code(self, text: str) -> bool:
         lengths = [len(example) for example in self.examples]
@@ -60,7 +69,7 @@ class Looks:
 
     def is_a_notice(self, text: str) -> bool:
         """Whether it is just what a page says for one of the options, in more than a word. Which, the model judges."""
-        return len(text) < 60 and " " in (said := words_of(text)) and said in self._notices
+        return len(text) < _MAX_NOTICE and " " in (said := words_of(text)) and said in self._notices
 
     def likeness_to_notices(self, texts: Sequence[str]) -> list[float]:
         return [float(row.max()) for row in self._embedder.likeness(texts, self._notices)]

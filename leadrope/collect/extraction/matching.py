@@ -12,6 +12,10 @@ from leadrope.models.embedder import Embedder
 
 _HEADS = ("name", "title")
 _LINKS = ("url", "link", "image", "website")
+# The likeness above which a field's last word means a link, and under which a label has nothing to do with it.
+_IS_LINK, _UNRELATED = 0.7, 0.4
+# The trust in another name: the least, its gain among the first few, and the most that the embedder's word adds.
+_TRUST, _EARLY, _FIRST_FEW, _AGREED = 0.78, 0.07, 4, 0.12
 
 
 class Matcher:
@@ -29,7 +33,9 @@ class Matcher:
         synonyms = (name for name in self.names if name == field.words or " " not in name)
         self._own_terms = {term for name in synonyms for term in _terms(name)} | self._implied
         self.score = lru_cache(maxsize=2**13)(self._score)
-        is_link = max(self._cosine(field.words.split()[-1], name) for name in _LINKS) >= 0.7 or field.words in _LINKS
+        is_link = (
+            max(self._cosine(field.words.split()[-1], name) for name in _LINKS) >= _IS_LINK or field.words in _LINKS
+        )
         self.wants_url = field.kind == "url" or (field.kind == "text" and is_link)
 
     def prepare(self, facts: Iterable[Fact]) -> None:
@@ -46,7 +52,8 @@ class Matcher:
         if name in _HEADS and self._field.words not in _HEADS:  # Everything has one.
             return 0.82
         can_tell = self._is_known and self._embedder.knows(name)
-        return 0.78 + 0.07 * (rank < 4) + 0.12 * (self._cosine(self._field.words, name) if can_tell else 0.6)
+        agreement = self._cosine(self._field.words, name) if can_tell else 0.6
+        return _TRUST + _EARLY * (rank < _FIRST_FEW) + _AGREED * agreement
 
     def _score(self, label: str, is_declared: bool) -> float:
         if not label:
@@ -85,7 +92,7 @@ class Matcher:
     def _is_loose(self, name: str, label: str) -> bool:
         """Whether the label has another sense of a lesser name, as `rating value` has of `value` for a price."""
         is_lesser = " " not in name and name not in list(self.names)[:2]
-        return is_lesser and self._is_known and self._cosine(self._field.words, label) < 0.4
+        return is_lesser and self._is_known and self._cosine(self._field.words, label) < _UNRELATED
 
     def _cosine(self, one: str, other: str) -> float:
         return max(float(self._embedder.likeness([one], [other])[0, 0]), 0)

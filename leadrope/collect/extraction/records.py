@@ -4,7 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from leadrope.collect.extraction.asking import Asker
-from leadrope.collect.extraction.finding import SURE, Finder, Finding
+from leadrope.collect.extraction.candidates import SURE
+from leadrope.collect.extraction.choosing import Chooser
+from leadrope.collect.extraction.clues import Clues
+from leadrope.collect.extraction.finder import Finder
+from leadrope.collect.extraction.finding import BLANK, REJECTED, Finding
 from leadrope.collect.extraction.judging import Judge
 from leadrope.collect.extraction.listing import listed
 from leadrope.collect.extraction.thesaurus import Thesaurus
@@ -14,7 +18,10 @@ from leadrope.collect.schema import Field, Form
 from leadrope.models.embedder import Embedder
 
 _CONTEXT = 70
+# The most confidence in a number or date that can be read in two ways.
 _AMBIGUOUS = 0.5
+# The lead in its match by which one field takes a value from another.
+_BETTER_CLAIM = 0.1
 
 
 class Record(NamedTuple):
@@ -30,7 +37,8 @@ class Extractor:
         self._finders: dict[Field, Finder] = {}
         for fields in (form.fields, *(field.members for field in form.fields)):
             thesaurus = Thesaurus(asker, [field.words for field in fields])
-            self._finders |= {field: Finder(field, embedder, thesaurus, Judge(asker)) for field in fields}
+            for field in fields:
+                self._finders[field] = Finder(Clues(field, embedder, thesaurus), Chooser(field, Judge(asker)))
 
     def records(self, page: Page) -> list[Record]:
         """At least one, though all its values may be null."""
@@ -61,9 +69,9 @@ def _uncontested(found: list[Finding | list[Finding]]) -> list[Finding | list[Fi
 
     def is_anothers(one: Finding) -> bool:
         own = one.candidate.match if one.candidate and not isinstance(one.value, bool) else 1
-        return own < SURE and any(value == one.value and match > own + 0.1 for value, match in matches)
+        return own < SURE and any(value == one.value and match > own + _BETTER_CLAIM for value, match in matches)
 
-    return [Finding(None, 0.8) if isinstance(one, Finding) and is_anothers(one) else one for one in found]
+    return [REJECTED if isinstance(one, Finding) and is_anothers(one) else one for one in found]
 
 
 def _record(found: Iterable[tuple[Field, Finding | Sequence[Finding | Record]]], page: Page) -> Record:
@@ -85,7 +93,7 @@ def _record(found: Iterable[tuple[Field, Finding | Sequence[Finding | Record]]],
             continue
         kept = [one for one in result if isinstance(one, Record) or _checked(field, one, page)[0] is not None]
         values = [entered(field, f"{field.name}.{number}", one) for number, one in enumerate(kept)]
-        holder[field.path[-1]] = values or entered(field, field.name, Finding(None, 0.9))
+        holder[field.path[-1]] = values or entered(field, field.name, BLANK)
     return record
 
 
