@@ -77,9 +77,11 @@ def test_a_pages_failure_is_a_row_and_a_workers_stops_the_job(tmp_path, monkeypa
     monkeypatch.setattr(cluster, "_models", {})
     monkeypatch.setattr(cluster, "threadpool_limits", lambda *_: None)
     monkeypatch.setattr(reading.embedder, "load", lambda: None)
+    monkeypatch.setattr(reading, "Extractor", lambda *_: None)
     for name in ("large.gguf", "small.gguf", "blank.html"):
         (tmp_path / name).touch()
-    with LocalCluster(n_workers=1, processes=False, host="127.0.0.1", dashboard_address="127.0.0.1:0") as workers:
+    loopback = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, processes=False, **loopback) as workers:
         settings = {"output": "out.csv", "cluster": workers.scheduler_address, "progress": False}
         with pytest.raises(ModelError, match="cannot read pages: MemoryError"):
             collect("blank.html", "title", model="large.gguf", **settings)
