@@ -17,6 +17,13 @@ from verdicts import Judge
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
+def pytest_configure(config):
+    """Each worker keeps to cores of its own: llama.cpp's threads spin while they wait for one that has none."""
+    if hasattr(config, "workerinput") and hasattr(os, "sched_setaffinity"):
+        cores, worker = sorted(os.sched_getaffinity(0)), config.workerinput
+        os.sched_setaffinity(0, cores[int(worker["workerid"].removeprefix("gw")) :: worker["workercount"]] or cores)
+
+
 @pytest.fixture(autouse=True)
 def own_cache(monkeypatch, tmp_path_factory, small_path):
     """Each test has an index and a web cache of its own, and shares the models."""

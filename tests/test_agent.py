@@ -386,6 +386,6 @@ def test_the_scripted_model_cannot_break_the_grammar():
 
 def test_the_public_names():
     assert " ".join(leadrope.__all__) == (
-        "Agent Claim Completion Context LeadropeError Message Model Passage Quote Run Step Tool ToolCall Usage "
-        "events grammars load"
+        "Agent Chat Claim Completion Context File LeadropeError Message Model Passage Quote Run Step Tool ToolCall "
+        "Usage events grammars load"
     )

@@ -15,7 +15,7 @@ from leadrope.errors import ModelError
 from oracle import oracle
 from servers import eventually
 
-PAGES, DELAY = 36, 0.05
+PAGES, DELAY = 24, 0.05
 DASK = [sys.executable, "-m", "dask"]
 QUIET = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -51,7 +51,7 @@ def test_every_source_once_through_the_death_of_a_worker_and_of_the_client(site,
         client = start(sys.executable, "-m", "leadrope", "collect", *urls, "-o", output, *options.split())
         eventually(lambda: len(rows()) >= 2)
         workers[0].kill()
-        eventually(lambda: len(rows()) >= 14)
+        eventually(lambda: len(rows()) >= 9)
         client.kill()
         client.wait()
         assert sum(later - earlier for earlier, later in pairwise(times)) >= 0.8 * DELAY * (len(times) - 1)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 import shutil
 from pathlib import Path
 
@@ -33,5 +34,6 @@ def test_the_code_runs(name, small_path, monkeypatch, capsys, duckduckgo, site, 
     site.routes["/api/models"] = json.dumps([{"id": "owner/best"}])
     if "IMAGE_APP" in BLOCKS[name]:
         monkeypatch.setenv("IMAGE_APP", request.getfixturevalue("painter"))
-    exec(compile(BLOCKS[name], name, "exec"), {"__name__": "__main__", "__file__": str(ROOT / "examples" / name)})
+    (file := tmp_path / "examples" / name).write_text(BLOCKS[name], encoding="utf-8")
+    runpy.run_path(str(file), run_name="__main__")
     assert bool(capsys.readouterr().out) == ("print(" in BLOCKS[name])

@@ -127,7 +127,7 @@ def test_words_from_documents_leave_only_with_approval(web, site, tmp_path, appr
             agent.run("What is the bridge's code name?")
     else:
         assert agent.run("What is the bridge's code name?").steps[1].failed != approval and asked == ["Heron"]
-    assert any(b"Heron" in request.body for request in site.requests) == bool(approval)
+    assert any("Heron" in f"{request.path} {request.body}" for request in site.requests) == bool(approval)
 
 
 def test_a_host_from_a_document_cannot_leave_as_a_site(web, tmp_path):

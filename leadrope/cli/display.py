@@ -116,7 +116,6 @@ def as_json(run: Run) -> str:
         "confidence": run.confidence,
         "citations": [{"source": q.source, "quote": q, "start": q.start, "end": q.end} for q in run.citations],
         "steps": [{"tool": step.tool, "arguments": step.arguments, "result": step.result} for step in run.steps],
-        "files": list(map(str, run.files)),
         "usage": asdict(run.usage),
     }
-    return json.dumps(report)
+    return json.dumps(report | {"files": list(map(str, run.files))} if run.files else report)

@@ -121,7 +121,7 @@ def _download(url: str, target: Path) -> None:
             if response.is_error:
                 raise DownloadError(f"Cannot download `{url}`: HTTP {response.status_code}.")
             size = int(response.headers.get("content-length", 0)) or None
-            with tqdm(total=size, unit="B", unit_scale=True, desc="Downloading") as progress:
+            with tqdm(total=size, unit="B", unit_scale=True, desc="Downloading", disable=None) as progress:
                 for chunk in response.iter_bytes():
                     progress.update(file.write(chunk))
     except (httpx.HTTPError, httpx.InvalidURL) as error:

@@ -73,7 +73,7 @@ def convert(folder: Path, target: Path, quantisation: str) -> None:
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_ti_data_to_file()
-        for tensor in tqdm(tensors, "Importing", unit=" tensors", leave=False):
+        for tensor in tqdm(tensors, "Importing", unit=" tensors", leave=False, disable=None):
             writer.write_tensor_data(tensor.read())
     finally:
         writer.close()

@@ -101,7 +101,7 @@ class Library:
     def _files(self, root: Path) -> Iterator[_File]:
         """Hidden files are not documents, and a link could lead out of the folder."""
         if root.is_file():
-            yield from (_stamped(file, file.name) for file in self._listing(root.parent) if file.name == root.name)
+            yield _stamped(root, root.name)
             return
         folders, other_kinds = [(root, "")], Counter[str]()
         while folders:
@@ -132,13 +132,13 @@ class Library:
             log.warning("%s", notice)
 
 
-def _stamped(file: os.DirEntry[str], relative: str) -> _File:
+def _stamped(file: os.DirEntry[str] | Path, relative: str) -> _File:
     try:
         status = file.stat()
     except OSError:  # Reading it will say why.
-        return _File(file.path, relative, "")
-    # The time of the last change, unlike that of the last write, cannot be set back by a copy.
-    return _File(file.path, relative, f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
+        return _File(os.fspath(file), relative, "")
+    # The time of the last change, unlike that of the last write, cannot be set back by a copy. Windows has none.
+    return _File(os.fspath(file), relative, f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
 
 
 def _is_readable(name: str) -> bool:

@@ -46,7 +46,7 @@ class MCP:
         try:
             try:
                 if not (isinstance(server, str) and server.startswith(("http://", "https://"))):
-                    command, *rest = shlex.split(server, posix=os.name != "nt") if isinstance(server, str) else server
+                    command, *rest = _words(server) if isinstance(server, str) else server
                     target = StdioServerParameters(command=command, args=rest, env=dict(env or {}))
                 self._portal = stack.enter_context(start_blocking_portal())
                 client = Client(target, read_timeout_seconds=seconds)
@@ -137,3 +137,8 @@ def _cause(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return str(error).rstrip(".") or type(error).__name__
+
+
+def _words(command: str) -> list[str]:
+    """On Windows, a backslash belongs to a path."""
+    return shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
