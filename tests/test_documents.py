@@ -99,6 +99,24 @@ def test_a_sentence_stands_under_all_its_headings(folder):
     assert found(folder, "What is Bob's notice?")[0].title == "staff.md › Bob › Notice"
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.html", "<dl><dt>0-99:<dd><p>Fixed.</p><dt>100-999:</dt><dd><p>{}</p><dt>1000<dd>People.</dl>"),
+        ("a.txt", "0-99:\n\n  Fixed.\n\n100-999:\n\n  {}\n\n1000:\n\n  People."),
+    ],
+)
+def test_a_definition_comes_with_its_term(folder, name, text):
+    (folder / name).write_text(text.format("Dynamically allocated to system users, when a package is installed."))
+    assert any("100-999" in p.text for p in found(folder, "Which numbers are allocated to system users?"))
+
+
+def test_copies_in_other_layouts_are_read_once(folder):
+    (folder / "a.txt").write_text("The ``anchor`` weighs\n   forty kilos.")
+    (folder / "a.html").write_text("<p>The <code>anchor</code> weighs forty kilos.")
+    assert len(found(folder, "What does the anchor weigh?")) == 1
+
+
 def test_numbers_in_html_are_not_run_together():
     html = "<p>In 1932<sup>4</sup>, <b>19</b><b>99</b><br>next<i hidden>unseen</i> line"
     assert visible_text(html) == "In 1932^4, 19 99\n\nnext line"

@@ -64,12 +64,17 @@ def _is_unseen(element: Any) -> bool:
     return element.tag in _UNSEEN or (is_hidden and element.tag not in ("html", "body"))
 
 
+def _is_definition(element: Any) -> bool:
+    return element is not None and element.tag == "dd"
+
+
 class _Lines:
     def __init__(self) -> None:
         self._done: list[str] = []
         self._line: list[str] = []
         self._length = self._depth = 0
         self._mark = self._gap = ""
+        self._is_defining = False
 
     def of(self, root: Any) -> str:
         walk = etree.iterwalk(root, events=("start", "end"))
@@ -86,10 +91,17 @@ class _Lines:
 
     def _edge(self, element: Any, opens: bool) -> None:
         tag = element.tag
-        if tag in _LINES:
+        if tag == "dt" and not opens and _is_definition(element.getnext()):  # Apart, neither says anything.
+            self._depth -= 1
+            term = "".join(self._line).strip().rstrip(":¶")
+            self._line = [f"{term}: "] if term else []
+            self._is_defining = True
+        elif tag in _LINES:
             self._break("\n\n" if tag.startswith("h") else "\n")
             self._depth += 1 if opens else -1
             self._mark = _LINES[tag] if opens else ""
+        elif tag in BLOCKS and self._is_defining:
+            self._add(" ")
         elif tag in BLOCKS and (tag == "table" or not self._depth or self._length > _MAX_LINE):
             self._break("\n\n")
         elif tag in ("td", "th"):
@@ -104,6 +116,7 @@ class _Lines:
             joins_numbers = text[0].isdigit() and bool(self._line) and self._line[-1][-1].isdigit()
             self._line.append(" " * joins_numbers + text)
             self._length += len(text.strip())
+            self._is_defining &= text.isspace()
 
     def _break(self, gap: str) -> None:
         line = " ".join("".join(self._line).split())

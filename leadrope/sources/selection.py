@@ -19,6 +19,7 @@ _MARGIN = 1.3
 _LINK_SHARE = 0.25
 _BROAD_FACTOR = 3
 _FRAGMENT = 40
+_LABEL = re.compile(rf".{{0,{_FRAGMENT}}}[^.!?。！？]")
 _REFERS_BACK = re.compile(r"(?:He|She|It|They|This|These|That|His|Her|Its|Their|There)\b")
 
 Identity = tuple[str, frozenset[str]]
@@ -91,6 +92,7 @@ def _context(best: Candidate, ranked: Sequence[Candidate], terms: Sequence[str])
         if (
             _REFERS_BACK.match(later.sentence.text)
             or min(len(best.sentence.text), len(later.sentence.text)) < _FRAGMENT
+            or (later is best and _LABEL.fullmatch(neighbour.sentence.text))
         ):
             yield replace(neighbour, relevance=best.relevance)
     for figure in (term for term in terms if words.is_figure(term) and term not in best.terms):  # "In 2019, ..."
@@ -126,8 +128,8 @@ def _paragraphs(
 
 
 def _identity(passage: Passage | Paragraph, terms: Sequence[str]) -> Identity:
-    """The same words elsewhere are a copy, unless the question names where they stand."""
-    return passage.text, frozenset(words.terms(passage.title)).intersection(terms)
+    """The same words elsewhere, however laid out, are a copy, unless the question names where they stand."""
+    return words.bare(passage.text), frozenset(words.terms(passage.title)).intersection(terms)
 
 
 def _unseen(candidates: Iterable[Candidate], terms: Sequence[str], seen: Collection[Identity]) -> list[Candidate]:
