@@ -389,3 +389,22 @@ def test_the_public_names():
         "Agent Chat Claim Completion Context File LeadropeError Message Model Passage Quote Run Step Tool ToolCall "
         "Usage events grammars load"
     )
+
+
+def test_a_weak_model_makes_up_no_result_for_calls_that_all_failed():
+    def price(item: str) -> int:
+        raise KeyError(item)
+
+    call = ToolCall("price", {"item": "rope"})
+    run = Agent(ScriptedModel(call, "It costs", formatter="smollm2"), [price]).run("What does rope cost?")
+    assert run.stop_reason == "retries" and "KeyError" in run.answer
+
+
+def test_a_files_receipt_is_not_fed_back(tmp_path):
+    def paint(prompt: str) -> bytes:
+        return b"paint"
+
+    first = ToolCall("paint", {"prompt": "a hare"})
+    receipt = Agent(ScriptedModel(first, "Done."), [paint], files=tmp_path).run("Paint").steps[0].result
+    model = ScriptedModel(first, ToolCall("paint", {"prompt": receipt}), "Done.")
+    assert [step.tool for step in Agent(model, [paint], files=tmp_path).run("Paint").steps[:-1]] == ["paint"]

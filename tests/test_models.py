@@ -212,3 +212,9 @@ def test_what_cannot_be_imported_is_named(source_folder, tmp_path, file, damage,
     (tmp_path / file).write_bytes(damage((source_folder / file).read_bytes()))
     with pytest.raises(ModelError, match=message):
         safetensors.convert(tmp_path, tmp_path / "out.gguf", "Q8_0")
+
+
+def test_the_hubs_client_reports_nothing_of_this_machine():
+    from huggingface_hub.utils import build_hf_headers
+
+    assert "agent/" not in build_hf_headers(token=False)["user-agent"]

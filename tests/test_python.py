@@ -164,3 +164,14 @@ def test_a_snippet_is_found(task):
 @pytest.mark.parametrize("task", ["2 + 2", "Question: pi", "What is x if x = 2 * 3?", "Hello", "(" * 5000])
 def test_a_phrase_is_no_snippet(task):
     assert snippet_in(task) is None
+
+
+def test_a_tool_as_a_key_is_explained():
+    model = ScriptedModel(python("print(max(['2024-01-01', '2024-01-02'], key=weekday))"), "Done.")
+    assert "in a dict first" in Agent(model, [Python(), weekday]).run("Go").steps[0].result
+
+
+@pytest.mark.parametrize("code", ["weekday = 'Monday'\nprint(weekday)", "def weekday(day): pass\nprint('Monday')"])
+def test_a_tools_result_cannot_be_made_up_under_its_name(code):
+    step = Agent(ScriptedModel(python(code), "Done."), [Python(), weekday]).run("Go").steps[0]
+    assert step.failed and "already defined" in step.result

@@ -100,9 +100,8 @@ class Loop:
             return self._end(None, "max_seconds")
         if self._toolbox.found_nothing(context):
             return self._end(None, self._why_nothing_was_found() if reason == "answered" else reason)
-        tries = self._decider.scripter.tries(context)
-        if tries and tries[-1].failed and not writer.formatter.family.reads_results:  # It would make a result up.
-            text = f"I could not work that out. {tries[-1].result}"
+        if failed := self._last_failure():
+            text = f"I could not work that out. {failed.result}"
             return self._end(Finding(text, text, None, (Claim(text),)) if self._shape is PROSE else None, "retries")
         if completion is None:
             try:
@@ -115,6 +114,13 @@ class Loop:
         if completion.ending != "complete":
             return self._end(finding, completion.ending)
         return self._end(finding, "not_found" if finding is None and reason == "answered" else reason)
+
+    def _last_failure(self) -> Step | None:
+        """The error that leaves a weak model with no result, which it would then make up."""
+        context = self._transcript.context
+        tries = self._decider.scripter.tries(context)[-1:] or context.steps_of_task
+        is_weak = not self._writer.formatter.family.reads_results
+        return tries[-1] if is_weak and tries and all(step.failed for step in tries) else None
 
     def _why_nothing_was_found(self) -> StopReason:
         if any(not step.failed for step in self._toolbox.searches(self._transcript.context)):

@@ -20,10 +20,15 @@ from leadrope.tool import Script
 
 MAX_TRIES, _RESULT_TOKENS, _WEAK_TOKENS = 3, 150, 200
 _BEFORE_A_REPAIR = "Here is the corrected code:\n\n"
-_USING_A_FUNCTION = (
-    "How many pages do Emma and Dune have together?\nUse `page_count(title)`, already defined.",
-    fences.fenced("python", 'total = page_count("Emma") + page_count("Dune")\nprint(total)'),
-)
+_USE = "Use {}, already defined."
+# Unlike each other, since a weak model copies the sum of a single example.
+_USING_A_FUNCTION = {
+    "Which is longest: Emma, Dune or Ulysses?": (
+        'print(max((page_count(title), title) for title in ["Emma", "Dune", "Ulysses"])[1])'
+    ),
+    "How often can I read Dune in 5000 pages?": 'print(5000 // page_count("Dune"))',
+    "How long are 4 copies of Emma and 7 of Dune?": 'print(4 * page_count("Emma") + 7 * page_count("Dune"))',
+}
 _EMPTY_FENCE = re.compile(r"```\w*\s*```|``")
 
 
@@ -105,7 +110,7 @@ class Scripter:
         """A weak model overlooks functions that are only in its instructions."""
         others = [tool for name, tool in self._toolbox.tools.items() if name not in self._toolbox.scripts]
         is_needed = self._is_weak and self._functions and others
-        return f"Use {', '.join(usage(tool.definition) for tool in others)}, already defined." if is_needed else ""
+        return _USE.format(", ".join(usage(tool.definition) for tool in others)) if is_needed else ""
 
     def _opening(self, offered: dict[str, Script], transcript: Transcript) -> list[Message]:
         """The system message, and a weak model's examples."""
@@ -117,7 +122,9 @@ class Scripter:
             parts.append("Reply with one fenced block, and you will see its output. To finish, reply without a fence.")
         parts += [message.content for message in transcript.preamble if message.role == "system"]
         pairs = [pair for script in offered.values() for pair in script.examples] if self._is_weak else []
-        pairs += [_USING_A_FUNCTION] if self._usable() and "python" in offered else []
+        if self._usable() and "python" in offered:
+            hint = _USE.format("`page_count(title)`")
+            pairs += [(f"{task}\n{hint}", fences.fenced("python", code)) for task, code in _USING_A_FUNCTION.items()]
         examples = [one for asked, reply in pairs for one in (Message("user", asked), Message("assistant", reply))]
         return [Message("system", "\n\n".join(parts)), *examples]
 

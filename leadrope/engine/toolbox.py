@@ -100,10 +100,12 @@ class Toolbox:
         return bool(self.sources) and not any_relevant(passages_of(context.steps))
 
     def fresh(self, calls: Sequence[ToolCall], steps: Sequence[Step]) -> list[ToolCall]:
-        """The calls that do not go round: those that have not given their result, nor failed twice."""
+        """The calls that do not go round: not those that gave their result or failed twice, or that echo a receipt."""
+        receipts = [step.result for step in steps if step.files]
         fresh: list[ToolCall] = []
         for call in calls:
             settled = _settled([step for step in steps if step.call == call])
+            settled |= any(value in receipts for value in call.arguments.values())
             if self.tools[call.name].repeatable or not (settled or call in fresh):
                 fresh.append(call)
         return fresh

@@ -9,6 +9,7 @@ from leadrope.sandbox.data import check_size
 
 MAX_OUTPUT = 1_000_000
 _MAX_CALLS = 1000
+_NO_CALLBACK = "A tool cannot be called from `key=` or `map`. Put its results in a dict first. The fault is"
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,10 @@ def run(
             return Ran(printed.output, value, state=session.dump())
     except (monty.MontyRuntimeError, monty.MontySyntaxError) as error:
         lines = [f" in line {frame.line}: {(frame.source_line or '').strip()[:200]}" for frame in error.traceback()]
-        return Ran(printed.output, error=error.display("type-msg")[:400] + "".join(lines[-1:]))
+        message = error.display("type-msg")[:400]
+        return Ran(
+            printed.output, error=(_NO_CALLBACK if "cannot suspend" in message else message) + "".join(lines[-1:])
+        )
     except MemoryError as error:
         return Ran(printed.output, error=f"MemoryError: {error}")
     except monty.MontyError as error:

@@ -9,7 +9,7 @@ from leadrope.messages import Context, Outcome, Step
 from leadrope.sandbox import interpreter
 from leadrope.sandbox.data import plain
 from leadrope.sandbox.functions import Functions
-from leadrope.sandbox.snippets import asks_for_fix, snippet_in, without_definitions
+from leadrope.sandbox.snippets import asks_for_fix, snippet_in, usurped, without_definitions
 from leadrope.tool import Need, Script, Tool
 
 _PRINTED_BEFORE_AN_ERROR = 300
@@ -67,6 +67,8 @@ class Python:
         }
 
         functions = Functions(context.caller)
+        if not snippet and (name := usurped(code, functions.by_name)):
+            return Outcome(f"Error: `{name}` is a function that is already defined. Call it.", failed=True)
         seconds = min(self._seconds, context.caller.seconds_left) if context.caller else self._seconds
         program = code if snippet else without_definitions(code, functions.by_name)
         ran = interpreter.run(program, state, fresh, functions.by_name, seconds=max(seconds, 0.01), memory=self._memory)

@@ -42,6 +42,15 @@ def without_definitions(code: str, names: Collection[str]) -> str:
     return "\n".join(lines)
 
 
+def usurped(code: str, names: Collection[str]) -> str | None:
+    """One of these functions that the code binds anew and never calls: it has made up the result."""
+    nodes = [node for statement in _statements(code) for node in ast.walk(statement)]
+    called = {node.func.id for node in nodes if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)}
+    defined = [node.name for node in nodes if isinstance(node, ast.FunctionDef)]
+    assigned = [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+    return next((name for name in defined + assigned if name in names and name not in called), None)
+
+
 def _is_code(text: str) -> bool:
     """Many a phrase parses too: `2 + 2`, or `Question: pi`."""
     body = _statements(text)
