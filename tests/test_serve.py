@@ -163,3 +163,16 @@ def test_the_page_by_keyboard(tmp_path):
         eventually(lambda: requests[0].deadline.passed)
         assert "It was built in 1871." in str(requests[0].prompt)
         assert not page.locator("img").count() and all(one.startswith(url) for one in asked)
+
+
+def test_smolagents_agent_gets_a_final_answer_from_a_weak_model():
+    import smolagents
+
+    from leadrope.tools import to_smolagents
+
+    model = ScriptedModel(CALL, CALL, "It is 3.", formatter="smollm2")
+    with serving(Agent(model)) as url:
+        remote = smolagents.OpenAIServerModel("any", api_base=f"{url}/v1", api_key="any")
+        agent = smolagents.ToolCallingAgent([to_smolagents(add)], remote, max_steps=2, verbosity_level=-1)
+        assert agent.run("Add 1 and 2") == "It is 3."
+    assert "add(a=1, b=2) returned: 3" in model.prompts[-1]

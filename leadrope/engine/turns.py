@@ -16,6 +16,8 @@ from leadrope.messages import Context, Message, Step, ToolCall
 from leadrope.shapes import Shape
 from leadrope.tool import Tool
 
+_FINAL_ANSWER = "final_answer"
+
 
 @dataclass(frozen=True)
 class Turn:
@@ -52,6 +54,15 @@ def _turn(
     if not tools and all(message.role != "tool" for message in talk):
         return Turn(message=(yield from writer.write_checked([*system, *talk], shape, [])))
 
+    last = next((tool for tool in tools if tool.name == _FINAL_ANSWER), None)
+    if must_call and last and _takes_a_text(last) and not writer.formatter.family.reads_results:
+        # A weak model would never get round to this call, so its ordinary message is put into one.
+        others = [tool for tool in tools if tool is not last]
+        turn = yield from _turn(writer, messages, others, shape, must_call=False)
+        if turn.message and not turn.message.cut_short:
+            return Turn([ToolCall(last.name, {last.first_parameter: turn.message.text})])
+        return Turn(turn.calls)
+
     toolbox, context = Toolbox(tools), _context(talk)
     transcript = Transcript(writer, system, talk, context, frozenset())
     # A weak model's repeated call is its way of saying that it is done. Whether any other's runs is for the keeper.
@@ -67,6 +78,13 @@ def _turn(
     if decision.calls or decision.cut_off is not None:
         return Turn(decision.calls)
     return Turn(message=(yield from write_message(writer, transcript, toolbox, shape, None)))
+
+
+def _takes_a_text(tool: Tool) -> bool:
+    match list(tool.parameters.get("properties", {}).values()):
+        case [{"type": "string", **rules}]:
+            return rules.keys() <= {"title", "description"}
+    return False
 
 
 def _context(talk: Sequence[Message]) -> Context:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 from leadrope.engine.settings import Options, Settings
 from leadrope.errors import UsageError
 from leadrope.messages import Message, ToolCall
+from leadrope.serve.flattened import unflattened
 from leadrope.shapes import PROSE, JsonShape, Shape, shape_of
 from leadrope.tool import Tool
 
@@ -109,7 +110,7 @@ class ChatRequest(BaseModel, extra="allow"):
                 messages += [Message("tool", results[call.id]) for call in calls]
         if len(messages) != len(self.messages):
             raise UsageError("A `tool` message must follow an assistant's message with a call for it.")
-        return messages
+        return unflattened(messages) if self.tools else messages
 
 
 @lru_cache(maxsize=MAX_TOOLS)

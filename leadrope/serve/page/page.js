@@ -89,7 +89,7 @@ function showAnswer(place, { id, stop_reason, paragraphs, passages, images }) {
 }
 
 function showPassage(passage, button) {
-  for (const part of ["source", "before", "quote", "after"]) $(part).textContent = passage[part];
+  for (const part of ["source", "before", "quote", "after"]) $(part).textContent = unwrapped(passage[part]);
   opener = button;
   $("passage").hidden = false;
   $("passage").focus();
@@ -133,3 +133,8 @@ $("new").onclick = () => {
 document.onkeydown = (event) => {
   if (event.key === "Escape") $("passage").hidden ? running?.abort() : closePassage();
 };
+
+// A file's lines break where its editor's did. Paragraphs, lists, tables and indented lines keep theirs.
+function unwrapped(text) {
+  return text.replace(/(?<=\S)\n(?=\p{L})/gu, " ");
+}
