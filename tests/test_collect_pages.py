@@ -55,6 +55,16 @@ def test_a_value_is_found_wherever_the_page_keeps_it(read, markup):
     assert row.evidence["weight"].quote in markup and row.evidence["depth"].quote is None
 
 
+@pytest.mark.parametrize(
+    ("label", "notice", "state"),
+    [("Item no.", "Sold out", "OutOfStock"), ("Réf.", "Auf Lager", "InStock"), ("品番", "売り切れ", "OutOfStock")],
+)
+def test_shops_jargon(read, label, notice, state):
+    page = shop(f"<h1>Lamp</h1><p>{notice}</p><dl><dt>{label}<dd>HW-49755</dl>")
+    [row] = read(f"<meta charset=utf-8>{page}", "sku, availability:InStock|OutOfStock")
+    assert row.data == {"sku": "HW-49755", "availability": state} and row.evidence["availability"].quote == notice
+
+
 def test_the_model_supplies_a_fields_other_names(read):
     page = shop('<h1>Lamp</h1><p class="skipper">Ida</p><p class="mate">Tom</p>')
     model = oracle(**{"f one ->": " mate, second, deputy\n", "mate: Tom": ' "Tom"}'})

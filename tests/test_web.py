@@ -290,3 +290,9 @@ def test_a_page_that_cannot_be_read_says_why(site, route, message):
     site.routes["/"] = route
     with pytest.raises(SourceError, match=message):
         pages(seconds=1 if "took" in message else 20).read(site.url)
+
+
+@pytest.mark.parametrize("hiccup", [status(502), lambda request: request.connection.close()])
+def test_a_hiccup_is_tried_again(site, hiccup):
+    site.routes["/"] = in_turn(hiccup, hiccup, status(200, ARTICLE))
+    assert pages().read(site.url).parts

@@ -1,11 +1,12 @@
 """Settles a field's value among the candidates that are close to the best."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 from leadrope.collect.extraction.candidates import HINTED, SURE, Candidate
 from leadrope.collect.extraction.finding import Finding
+from leadrope.collect.extraction.glossary import plain
 from leadrope.collect.extraction.judging import Judge
 from leadrope.collect.schema import Field
 from leadrope.values.locales import Reading
@@ -44,9 +45,10 @@ class Chooser:
         best, field = close[0], self._field
         named = {bare(str(option)): option for option in field.options}
         named |= {bare(field.words): True, "yes": True, "no": False} if field.is_boolean else {}
-        if best.score >= HINTED and (key := bare(best.quote)) in named:
-            return replace(Finding.of(best), value=named[key])
-        value, odds = self._meaning(tuple(_lines(close)))
+        for key in (bare(best.quote), bare(plain(best.quote))):
+            if best.score >= HINTED and key in named:
+                return replace(Finding.of(best), value=named[key])
+        value, odds = self._meaning(tuple(_lines(close, plain)))
         return replace(Finding.of(best, odds), value=value)
 
 
@@ -54,6 +56,6 @@ def close_to_best(found: Sequence[Candidate]) -> list[Candidate]:
     return [candidate for candidate in found[:SHOWN] if candidate.score > found[0].score - _CLOSE]
 
 
-def _lines(close: Sequence[Candidate]) -> list[str]:
+def _lines(close: Sequence[Candidate], worded: Callable[[str], str] = str) -> list[str]:
     texts = ((one.label.words, one.fact.text[: max(MAX_LINE, one.reading.start + 40)]) for one in close)
-    return list(dict.fromkeys(" ".join(f"{label}: {text}".removeprefix(": ").split()) for label, text in texts))
+    return list(dict.fromkeys(" ".join(f"{label}: {worded(text)}".removeprefix(": ").split()) for label, text in texts))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
 
+from leadrope.collect.extraction.glossary import plain
 from leadrope.collect.extraction.thesaurus import Thesaurus
 from leadrope.collect.pages.facts import words_of
 from leadrope.collect.schema import Field
@@ -69,10 +70,12 @@ class Looks:
 
     def is_a_notice(self, text: str) -> bool:
         """Whether it is just what a page says for one of the options, in more than a word. Which, the model judges."""
-        return len(text) < _MAX_NOTICE and " " in (said := words_of(text)) and said in self._notices
+        forms = map(words_of, (text, plain(text)) if len(text) < _MAX_NOTICE else ())
+        return any(" " in said and said in self._notices for said in forms)
 
     def likeness_to_notices(self, texts: Sequence[str]) -> list[float]:
-        return [float(row.max()) for row in self._embedder.likeness(texts, self._notices)]
+        own, glossed = (self._embedder.likeness(form, self._notices) for form in (texts, list(map(plain, texts))))
+        return [float(max(one.max(), other.max())) for one, other in zip(own, glossed, strict=True)]
 
     def options_offered(self, texts: Sequence[str]) -> list[tuple[float, object]]:
         """For each button's text, the option that it is most a sign of, and how much."""

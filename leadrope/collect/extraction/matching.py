@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from leadrope import words
+from leadrope.collect.extraction.glossary import plain
 from leadrope.collect.pages.facts import Fact, Label
 from leadrope.collect.schema import Field
 from leadrope.models.embedder import Embedder
@@ -16,6 +17,8 @@ _LINKS = ("url", "link", "image", "website")
 _IS_LINK, _UNRELATED = 0.7, 0.4
 # The trust in another name: the least, its gain among the first few, and the most that the embedder's word adds.
 _TRUST, _EARLY, _FIRST_FEW, _AGREED = 0.78, 0.07, 4, 0.12
+# A label that says the field's own name still beats one that only means it.
+_GLOSSED = 0.88
 
 
 class Matcher:
@@ -59,6 +62,8 @@ class Matcher:
         if not label:
             return 0
         score = max(weight * self._alike(name, label, is_declared) for name, weight in self.names.items())
+        if is_declared and plain(label) != label:
+            score = max(score, _GLOSSED * self.score(plain(label), is_declared))
         if is_declared and self._field.description:
             score = max(score, 0.9 * self._cosine(self._field.description, label))
         return score

@@ -26,7 +26,7 @@ _AGENT = "leadrope"
 _HEADERS = {"User-Agent": f"{_AGENT} (a research agent)", "Accept-Encoding": "gzip"}
 _NO_COOKIES = CookieJar(DefaultCookiePolicy(allowed_domains=()))
 _TRIES = 3
-_BUSY = (429, 503)
+_BUSY, _GATEWAY_FAILED = (429, 503), (502, 504)
 _ROBOTS_SECONDS, _ROBOTS_BYTES, _ROBOTS_KEPT = 3600, 512_000, 256
 
 
@@ -55,6 +55,10 @@ def check_status(response: Response) -> None:
         raise Unavailable(f"it answered HTTP {status}")
     if not httpx.codes.is_success(status):
         raise SourceError(f"it answered HTTP {status}")
+
+
+class _Dropped(Unavailable):
+    """The server took the request, and hung up before the end of its answer."""
 
 
 @dataclass
@@ -138,14 +142,21 @@ class Fetcher:
         return rules.crawl_delay(_AGENT) or 0
 
     def _patiently(self, url: httpx.URL, order: _Order, gap: float) -> Response:
-        for attempt in range(_TRIES):
+        for attempt in range(1, _TRIES + 1):
             asked_at = time.monotonic()
             self._pace.wait(url.host, gap, order.deadline, self._patience)
             order.deadline += time.monotonic() - asked_at if self._patience else 0
-            if (response := self._once(url, order)).status not in _BUSY:
+            try:
+                response = self._once(url, order)
+            except _Dropped:
+                if attempt == _TRIES:
+                    raise
+                continue
+            if response.status in _BUSY:
+                asked = retry_after(response.headers.get("retry-after"))
+                self._pace.hold(url.host, self._gap * 2**attempt if asked is None else asked)
+            elif response.status not in _GATEWAY_FAILED:
                 break
-            asked = retry_after(response.headers.get("retry-after"))
-            self._pace.hold(url.host, self._gap * 2 ** (attempt + 1) if asked is None else asked)
         return response
 
     def _once(self, url: httpx.URL, order: _Order) -> Response:
@@ -162,7 +173,8 @@ class Fetcher:
                     return Response(str(url), reply.status_code, reply.headers, body)
         except httpx.HTTPError as error:
             if time.monotonic() < deadline:
-                raise Unavailable(str(error).rstrip(".") or type(error).__name__) from None
+                kind = _Dropped if isinstance(error, httpx.RemoteProtocolError | httpx.ReadError) else Unavailable
+                raise kind(str(error).rstrip(".") or type(error).__name__) from None
         raise Unavailable(f"it took over {self._seconds:g} s to arrive")
 
 
