@@ -9,6 +9,6 @@ def require(extra: str, *modules: str) -> None:
     """Say how to install an extra whose modules are missing. Nothing is imported."""
     if missing := [module for module in modules if find_spec(module) is None]:
         raise UsageError(
-            f"This needs `{missing[0]}`, from the `{extra}` extra. In leadrope's folder, run "
-            f"`uv sync --inexact --extra {extra}` or `pip install '.[{extra}]'`."
+            f"This needs `{missing[0]}`, from the `{extra}` extra. Install leadrope again as `leadrope[{extra}]`, "
+            f"or in its folder run `uv sync --inexact --extra {extra}`."
         )

@@ -41,7 +41,7 @@ class Database:
             yield connection
 
     def _open(self, target: str | Path, schema: str, version: int) -> None:
-        self._connection = connection = sqlite3.connect(target, _BUSY_SECONDS, check_same_thread=False)
+        self._connection = connection = sqlite3.connect(target, timeout=_BUSY_SECONDS, check_same_thread=False)
         weakref.finalize(self, connection.close)
         [(found,)] = connection.execute("PRAGMA user_version")
         if found > version:
