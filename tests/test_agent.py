@@ -408,3 +408,11 @@ def test_a_files_receipt_is_not_fed_back(tmp_path):
     receipt = Agent(ScriptedModel(first, "Done."), [paint], files=tmp_path).run("Paint").steps[0].result
     model = ScriptedModel(first, ToolCall("paint", {"prompt": receipt}), "Done.")
     assert [step.tool for step in Agent(model, [paint], files=tmp_path).run("Paint").steps[:-1]] == ["paint"]
+
+
+def test_a_text_far_too_long_is_refused_before_its_tokens_are_counted():
+    model = ScriptedModel(window=256)
+    model.backend.count = None
+    for ask in (Agent(model).run, model.complete):
+        with pytest.raises(leadrope.errors.BudgetError, match="50,000 characters"):
+            ask("word " * 10_000)

@@ -111,9 +111,7 @@ def _summary(done: "Collection", output: Path, report: Path | None) -> str:
     if not done.visited and not done.left:
         lines.append("Every source had been collected. To collect them again, pass --refresh.")
     if done.to_retry or done.left:
-        lines.append(
-            f"The same command will try {_counted(done.to_retry + done.left, 'source')}, failed or left."
-        )
+        lines.append(f"The same command will try {_counted(done.to_retry + done.left, 'source')}, failed or left.")
     if done.doubtful and not report:
         lines.append("To see each value beside its evidence, add --report report.html.")
     return "\n".join(lines)

@@ -172,6 +172,7 @@ class Agent:
             holds_data=after.context.holds_data or self._toolbox.holds_data or bool(variables),
         )
         writer = self.model.writer(self._settings, Deadline(self._settings.max_seconds, within))
+        writer.check_length(len(task))
         writer.may_keep = not self._toolbox.holds_data
         system = (self.instructions, self._strategy.instructions, f"Today is {today:%A}, {today.isoformat()}.")
         preamble = (Message("system", "\n\n".join(filter(None, system))), *self._examples)

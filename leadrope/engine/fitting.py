@@ -11,7 +11,7 @@ from leadrope.messages import Message
 LEFT_OUT = "[left out to save room]"
 # Freeing more than is needed lets the next few steps reuse the cache, which every edit invalidates.
 _TARGET = 0.75
-_MAX_CHARACTERS_PER_TOKEN = 32
+MAX_CHARACTERS_PER_TOKEN = 32
 
 Size = Callable[[Sequence[Message]], int]
 # Messages to change, by position: to another message, or to nothing.
@@ -69,7 +69,7 @@ def _edits(messages: Sequence[Message]) -> tuple[list[Edit], list[Edit]]:
 
 def trim(text: str, tokens: int, count: Callable[[str], int]) -> str:
     """The text, or as much of its beginning as fits in that many tokens with a note of what is missing."""
-    longest = tokens * _MAX_CHARACTERS_PER_TOKEN
+    longest = tokens * MAX_CHARACTERS_PER_TOKEN
     if len(text) <= longest and count(text) <= tokens:
         return text
     lengths = range(min(len(text), longest))

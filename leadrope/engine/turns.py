@@ -31,6 +31,7 @@ def next_turn(
 ) -> Generator[Event, None, Turn]:
     """The keeper of the conversation decides what to leave out, so one that does not fit is refused."""
     writer.may_keep = False  # Their instructions may hold anything.
+    writer.check_length(sum(len(message.content) for message in messages))
     events = _turn(writer, messages, tools, shape, must_call)
     try:
         while not isinstance(event := next(events), Dropped):

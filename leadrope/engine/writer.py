@@ -9,6 +9,7 @@ from typing import Any, Literal
 from leadrope.engine import confidence, doubts
 from leadrope.engine.backend import Backend, Deadline, Ending, Form, Generation, Piece, Request
 from leadrope.engine.events import Event, Generated, Prompted, Text, Thought
+from leadrope.engine.fitting import MAX_CHARACTERS_PER_TOKEN
 from leadrope.engine.settings import Sampling, Settings
 from leadrope.errors import BudgetError, OutputError
 from leadrope.formatters import Formatter, Prompt
@@ -90,6 +91,14 @@ class Writer:
     def count(self, text: str) -> int:
         return self.backend.count((text,), continuation=True)
 
+    def check_length(self, characters: int) -> None:
+        """Refuses at once what is far too long, since counting its tokens would take minutes."""
+        if characters > self.backend.window * MAX_CHARACTERS_PER_TOKEN:
+            raise BudgetError(
+                f"The prompt has {characters:,} characters, and the window holds {self.backend.window:,} tokens. "
+                "Shorten it, or give it as a document."
+            )
+
     def keep(self, opening: Sequence[Message], tools: Sequence[Definition] = ()) -> None:
         """Let the backend keep on disk what the next prompts share with these, which hold nothing of a task."""
         if self.may_keep:
@@ -97,6 +106,7 @@ class Writer:
 
     def begin(self, messages: Sequence[Message], tools: Sequence[Definition] = ()) -> Generator[Event, None, Prompt]:
         """The prompt up to where the reply starts, which for a thinking model is after its thoughts."""
+        self.check_length(sum(len(message.content) for message in messages))
         prompt = self.formatter.render(messages, tools)
         if (thinking := self.formatter.thinking) is None:
             return prompt
