@@ -414,5 +414,5 @@ def test_a_text_far_too_long_is_refused_before_its_tokens_are_counted():
     model = ScriptedModel(window=256)
     model.backend.count = None
     for ask in (Agent(model).run, model.complete):
-        with pytest.raises(leadrope.errors.BudgetError, match="50,000 characters"):
+        with pytest.raises(leadrope.errors.BudgetError, match="characters, and the window"):
             ask("word " * 10_000)
