@@ -247,7 +247,9 @@ class LlamaCppAgent(InProcess):
             def note(**arguments: Any) -> None:
                 made.append(ToolCall(tool.name, {k: v for k, v in arguments.items() if v is not None}))
 
-            return tool.definition, note
+            # A dot in a name gives it a grammar that does not parse, and that ends the process.
+            function = tool.definition["function"] | {"name": tool.name.replace(".", "_")}
+            return tool.definition | {"function": function}, note
 
         with suppress(Exception):
             self._agent([noting(Tool.from_schema(one)) for one in definitions], question, steps=1)

@@ -52,10 +52,10 @@ def main() -> None:
             return seconds(lambda: loaded.complete(f"{topic}. {'Say all that you know of it. ' * 8}", max_tokens=40))
 
         work("Rope")
-        alone = work("Sails")
+        alone = sum(map(work, ("Sails", "Keels", "Oars")))
         with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
             try:
-                beside = work("Tides")
+                beside = sum(map(work, ("Tides", "Reefs", "Buoys")))
             finally:
                 busy.kill()
     print(f"alone {alone:.1f} s, beside a busy process {beside:.1f} s: {beside / alone:.1f} times")

@@ -4,11 +4,12 @@ import random
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 import leadrope
-from leadrope.engine.llama import preambles
+from leadrope.engine.llama import machine, preambles
 from leadrope.engine.llama.drafts import Economy, Guess, Lookup
 from leadrope.engine.llama.job import Job
 from leadrope.models import store
@@ -111,3 +112,13 @@ def test_of_many_tools_the_likely_ones_are_described_and_all_can_be_called():
 def test_the_command_line_starts_without_the_engine():
     code = "import sys, leadrope.cli; print({'llama_cpp', 'numpy', 'pydantic', 'httpx'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(("others", "threads"), [(0.1, 4), (0.67, 3), (1, 3), (2, 2), (4, 1)])
+def test_a_thread_is_given_up_for_each_core_that_others_use(monkeypatch, others, threads):
+    clock = iter([0, 1, 1.1])
+    monkeypatch.setattr(machine, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    unclaimed = iter([0, 4 - others])
+    monkeypatch.setattr(machine.Crowding, "_unclaimed_seconds", lambda _: next(unclaimed))
+    crowding = machine.Crowding(4)
+    assert crowding.threads() == crowding.threads() == threads

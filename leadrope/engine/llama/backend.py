@@ -99,6 +99,7 @@ class LlamaBackend(Backend):
             sequences=sequences,
             drafts=drafts and self._weights.can_take_back,
             preambles=Preambles(context, preambles, identity) if preambles else None,
+            crowding=None if n_threads or threads == 1 else machine.Crowding(threads),
             free=free,
         )
         self._finalizer = finalize(self, self._scheduler.close)

@@ -5,11 +5,14 @@ import os
 import platform
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import psutil
 
 from leadrope.engine.llama import native
+
+_LOOK_EVERY, _STALE, _NOISE = 0.5, 30, 0.4
 
 
 def threads() -> int:
@@ -20,6 +23,30 @@ def threads() -> int:
     if len(quota := _cgroup("cpu.max")) == 2:
         limits.append(math.ceil(quota[0] / quota[1]))
     return max(min(limits), 1)
+
+
+class Crowding:
+    """Gives up a thread for each core that other processes keep busy, since a pass waits for its slowest thread."""
+
+    def __init__(self, most: int) -> None:
+        self._most = self._threads = most
+        self._cores = os.sched_getaffinity(0) if sys.platform == "linux" else set(range(os.cpu_count() or 1))
+        self._looked, self._unclaimed = time.monotonic(), self._unclaimed_seconds()
+
+    def threads(self) -> int:
+        if (elapsed := time.monotonic() - self._looked) >= _LOOK_EVERY:
+            unclaimed = self._unclaimed_seconds()
+            # With more threads than free cores we crowd the others out, so a small share of theirs counts as a core.
+            free = int((unclaimed - self._unclaimed) / elapsed + _NOISE)
+            self._threads = min(max(free, 1), self._most) if elapsed < _STALE else self._most
+            self._looked, self._unclaimed = self._looked + elapsed, unclaimed
+        return self._threads
+
+    def _unclaimed_seconds(self) -> float:
+        """The time that our cores have not spent on other processes."""
+        cores = (times for core, times in enumerate(psutil.cpu_times(percpu=True)) if core in self._cores)
+        spare = ("idle", "iowait", "steal")
+        return time.process_time() + sum(getattr(times, kind, 0) for times in cores for kind in spare)
 
 
 def free_memory() -> int:

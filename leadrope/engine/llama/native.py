@@ -243,6 +243,9 @@ class Context:
             raise ModelError(f"llama.cpp failed to evaluate a batch (status {status}): {_reason()}.")
         return [list(map(self._logits, wanted)) for wanted in rows]
 
+    def use_threads(self, threads: int) -> None:
+        lib.llama_set_n_threads(self._pointer, threads, threads)
+
     def truncate(self, sequence: int, length: int) -> bool:
         """Forget a sequence from a position on. A recurrent model can only forget all of it."""
         return bool(lib.llama_memory_seq_rm(self._memory, sequence, length or -1, -1))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from leadrope.engine.llama.cache import PrefixCache, Slot, common_length
 from leadrope.engine.llama.drafts import Economy, Guess
 from leadrope.engine.llama.job import Job
+from leadrope.engine.llama.machine import Crowding
 from leadrope.engine.llama.native import Chunk, Context
 from leadrope.engine.llama.preambles import MIN_TOKENS, Preambles
 from leadrope.errors import ModelError
@@ -36,10 +37,12 @@ class Scheduler:
         sequences: int,
         drafts: bool,
         preambles: Preambles | None,
+        crowding: Crowding | None,
         free: Callable[[], None],
     ) -> None:
         self._economy = Economy() if drafts else None
         self._preambles = preambles
+        self._crowding = crowding
         self._free = free
         self._context = context
         self._cache = PrefixCache(context, sequences)
@@ -117,6 +120,8 @@ class Scheduler:
             slot.tokens = list(preamble) if self._preambles.load(slot.sequence, preamble) else []
 
     def _pass(self) -> None:
+        if self._crowding:
+            self._context.use_threads(self._crowding.threads())
         parts, started = self._plan(), time.perf_counter()
         if (logits := self._context.decode([part.chunk for part in parts.values()])) is None:
             self._make_room()
