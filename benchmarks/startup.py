@@ -49,7 +49,7 @@ def main() -> None:
     with leadrope.load(model, drafts=False) as loaded:
 
         def work(topic: str) -> float:
-            return seconds(lambda: loaded.complete(f"{topic}. {'Say all that you know of it. ' * 8}", max_tokens=40))
+            return seconds(lambda: loaded.complete(f"{topic}. {'Write a long story about them. ' * 8}", max_tokens=40))
 
         work("Rope")
         alone = sum(map(work, ("Sails", "Keels", "Oars")))

@@ -5,13 +5,23 @@ A command imports what it needs when it runs, so that `--help` is quick.
 
 import logging
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from leadrope.cli import about, ask, cache, chat, collect, serve
 from leadrope.errors import LeadropeError
 
+
+class _Commands(TyperGroup):
+    def format_help(self, *arguments: Any) -> None:
+        self.rich_markup_mode = None  # Importing Rich would double the wait for a plain list.
+        super().format_help(*arguments)
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Small local models as dependable agents.",
     no_args_is_help=True,
     add_completion=False,
