@@ -17,6 +17,7 @@ from typing import Any
 
 import httpx
 import llama_cpp
+from pydantic_core import to_jsonable_python
 
 import leadrope
 from bfcl import CARD
@@ -245,7 +246,8 @@ class LlamaCppAgent(InProcess):
 
         def noting(tool: Tool) -> tuple[dict, Callable[..., None]]:
             def note(**arguments: Any) -> None:
-                made.append(ToolCall(tool.name, {k: v for k, v in arguments.items() if v is not None}))
+                given = {name: value for name, value in arguments.items() if value is not None}
+                made.append(ToolCall(tool.name, to_jsonable_python(given, fallback=str)))
 
             # A dot in a name gives it a grammar that does not parse, and that ends the process.
             function = tool.definition["function"] | {"name": tool.name.replace(".", "_")}
