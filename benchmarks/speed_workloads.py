@@ -41,8 +41,7 @@ class Order(BaseModel):
 def records(count: int, at_once: int) -> Workload:
     cases = _orders(random.Random(at_once))
     rounds = [list(islice(cases, at_once)) for _ in range(count // at_once)]
-    warming = list(islice(cases, at_once))  # Each of llama-server's slots reads the instructions for itself.
-    return Workload(f"Records, {at_once} at once" if at_once > 1 else "Records", "record", [warming, *rounds])
+    return Workload(f"Records, {at_once} at once" if at_once > 1 else "Records", "record", [[next(cases)], *rounds])
 
 
 def _orders(draw: random.Random) -> Iterator[Case]:
