@@ -117,6 +117,12 @@ def test_copies_in_other_layouts_are_read_once(folder):
     assert len(found(folder, "What does the anchor weigh?")) == 1
 
 
+def test_sentences_that_differ_in_a_mark_are_no_copies(folder):
+    for name, amount in (("a", "1.5"), ("b", "15"), ("c", "-15")):
+        (folder / f"{name}.txt").write_text(f"The anchor weighs {amount} kilos.")
+    assert len(found(folder, "What does the anchor weigh?")) == 3
+
+
 def test_numbers_in_html_are_not_run_together():
     html = "<p>In 1932<sup>4</sup>, <b>19</b><b>99</b><br>next<i hidden>unseen</i> line"
     assert visible_text(html) == "In 1932^4, 19 99\n\nnext line"

@@ -129,7 +129,8 @@ def _paragraphs(
 
 def _identity(passage: Passage | Paragraph, terms: Sequence[str]) -> Identity:
     """The same words elsewhere, however laid out, are a copy, unless the question names where they stand."""
-    return words.bare(passage.text), frozenset(words.terms(passage.title)).intersection(terms)
+    text = " ".join(passage.text.replace("`", "").split())  # Other marks may tell: 1.5 is not 15, nor -5 5.
+    return text, frozenset(words.terms(passage.title)).intersection(terms)
 
 
 def _unseen(candidates: Iterable[Candidate], terms: Sequence[str], seen: Collection[Identity]) -> list[Candidate]:
