@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from leadrope.errors import SourceError
-from leadrope.sources.delimited import SAMPLE, SEPARATORS, TABLES, Cells, columns_of, plain, rows_of, sample_of
+from leadrope.sources.delimited import SAMPLE, SEPARATORS, TABLES, Cells, columns_of, rows_of, sample_of
+from leadrope.words import bare
 
 _URL = re.compile(r"https?://\S+", re.IGNORECASE)
 _BARE_HOST = re.compile(
@@ -58,10 +59,10 @@ def listed_sources(path: Path, column: str | None) -> Iterator[Line]:
 
 def listed_inputs(path: Path, names: Sequence[str]) -> Iterator[dict[str, str]]:
     """The rows of a table that has these columns, in any letter case. A text file's lines are one column."""
-    wanted = set(map(plain, names))
+    wanted = set(map(bare, names))
     for separator in (*SEPARATORS, None):
         for top, cells in enumerate(sample_of(path, separator)):
-            if wanted <= set(map(plain, cells)) and (len(cells) > 1 or not separator):
+            if wanted <= set(map(bare, cells)) and (len(cells) > 1 or not separator):
                 yield from (columns_of(path, cells, row) for row in islice(rows_of(path, separator), top + 1, None))
                 return
     if len(wanted) > 1 or path.suffix.lower() in TABLES:
@@ -97,7 +98,7 @@ def _as_table(path: Path, separator: str) -> _Layout | None:
 
 
 def _names_addresses(cells: list[str]) -> bool:
-    return any(plain(cell) in _ADDRESS_HEADERS for cell in cells)
+    return any(bare(cell) in _ADDRESS_HEADERS for cell in cells)
 
 
 def _has_address(cells: list[str], path: Path) -> bool:
@@ -119,9 +120,9 @@ def _address(cell: str, path: Path) -> str | None:
 def _address_column(path: Path, layout: _Layout, column: str | None) -> int:
     header = [name or f"column {number}" for number, name in enumerate(layout.header, 1)]
     if column is not None:
-        if plain(column) not in (names := list(map(plain, header))):
+        if bare(column) not in (names := list(map(bare, header))):
             raise SourceError(f"`{path}` has no column `{column}`. It has: {', '.join(header)}.")
-        return names.index(plain(column))
+        return names.index(bare(column))
     counts = Counter(
         n for cells in layout.sample for n, cell in enumerate(cells[: len(header)]) if _address(cell, path)
     )

@@ -13,9 +13,9 @@ import httpx
 
 from leadrope.collect import lists
 from leadrope.errors import SourceError, UsageError
-from leadrope.sources.delimited import plain
 from leadrope.sources.readers import READERS
 from leadrope.sources.web.sitemaps import MAX_SITEMAP_BYTES, is_sitemap, read_sitemap
+from leadrope.words import bare
 
 log = logging.getLogger("leadrope")
 
@@ -94,15 +94,15 @@ def tasks(template: str, tables: Iterable[SourceLike]) -> Iterator[Source]:
         if not isinstance(table, str | os.PathLike) or not Path(table).is_file():
             raise UsageError(f"A task takes its inputs from a CSV or text file, and `{table}` is none.")
         for number, row in enumerate(lists.listed_inputs(Path(table), names), 1):
-            cells = {plain(name): cell for name, cell in row.items()}
-            if empty := [name for name in names if not cells[plain(name)]]:
+            cells = {bare(name): cell for name, cell in row.items()}
+            if empty := [name for name in names if not cells[bare(name)]]:
                 yield Source("mistake", f"{table}, row {number}", [row], problem=f"its `{empty[0]}` is empty")
             else:
                 yield Source("task", _filled(template, cells), [row])
 
 
 def _filled(template: str, cells: dict[str, str]) -> str:
-    return _PLACEHOLDER.sub(lambda found: cells[plain(found[1])], template)
+    return _PLACEHOLDER.sub(lambda found: cells[bare(found[1])], template)
 
 
 def _at_path(path: Path, column: str | None, own_files: set[Path]) -> Iterator[Source]:

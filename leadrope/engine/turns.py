@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from leadrope.engine.answering import write_message
 from leadrope.engine.deciding import Decider
-from leadrope.engine.decisions import Answer
+from leadrope.engine.decisions import Answer, Calls
 from leadrope.engine.events import Dropped, Event
 from leadrope.engine.strategies import Strategy
 from leadrope.engine.toolbox import Toolbox
@@ -71,14 +71,11 @@ def _turn(
         context = replace(context, steps_of_task=())
     offer = replace(toolbox.offer(context), may_answer=not must_call)
     decision = yield from Decider(writer, toolbox, Strategy(), shape, context).decide(transcript, offer)
-    if isinstance(decision, Answer):
-        written = decision.completion or (
-            yield from write_message(writer, transcript, toolbox, shape, decision.mistake)
-        )
-        return Turn(message=written)
-    if decision.calls or decision.cut_off is not None:
+    if isinstance(decision, Calls) and (decision.calls or decision.cut_off is not None):
         return Turn(decision.calls)
-    return Turn(message=(yield from write_message(writer, transcript, toolbox, shape, None)))
+    answer = decision if isinstance(decision, Answer) else Answer()
+    written = answer.completion or (yield from write_message(writer, transcript, toolbox, shape, answer.mistake))
+    return Turn(message=written)
 
 
 def _takes_a_text(tool: Tool) -> bool:

@@ -58,11 +58,6 @@ def columns_of(path: Path, header: list[str], row: Cells) -> dict[str, str]:
     return columns
 
 
-def plain(name: str) -> str:
-    """Equal for `Company name` and `company_name`."""
-    return re.sub(r"[\W_]+", "", name.casefold())
-
-
 def _whole(line: str) -> list[str]:
     text = line.strip().rstrip(",;\t ")
     return [text[1:-1].replace('""', '"') if len(text) > 1 and text[0] == text[-1] == '"' else text]
