@@ -40,8 +40,8 @@ class Order(BaseModel):
 
 def records(count: int, at_once: int) -> Workload:
     cases = _orders(random.Random(at_once))
-    rounds = [list(islice(cases, at_once)) for _ in range(count // at_once)]
-    return Workload(f"Records, {at_once} at once" if at_once > 1 else "Records", "record", [[next(cases)], *rounds])
+    rounds = [list(islice(cases, at_once)) for _ in range(1 + count // at_once)]
+    return Workload(f"Records, {at_once} at once" if at_once > 1 else "Records", "record", rounds)
 
 
 def _orders(draw: random.Random) -> Iterator[Case]:

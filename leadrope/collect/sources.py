@@ -13,7 +13,8 @@ import httpx
 
 from leadrope.collect import lists
 from leadrope.errors import SourceError, UsageError
-from leadrope.sources.readers import READERS
+from leadrope.sources.folders import files_in
+from leadrope.sources.readers import READERS, kind_of
 from leadrope.sources.web.sitemaps import MAX_SITEMAP_BYTES, is_sitemap, read_sitemap
 from leadrope.words import bare
 
@@ -116,7 +117,7 @@ def _at_path(path: Path, column: str | None, own_files: set[Path]) -> Iterator[S
         yield from _in_sitemap(path)
     elif lists.is_list(path):
         yield from (_listed(path, line) for line in lists.listed_sources(path, column))
-    elif path.suffix.lower() in DOCUMENTS:
+    elif kind_of(path.name) in DOCUMENTS and not path.name.lower().endswith(".txt.gz"):  # That may be a list.
         yield Source("file", str(path))
     else:
         raise SourceError(
@@ -144,13 +145,10 @@ def _in_sitemap(path: Path) -> Iterator[Source]:
 
 
 def _in_folder(root: Path, own_files: set[Path]) -> Iterator[Source]:
-    """Hidden files are not documents, and a link could lead out of the folder."""
     found = 0
-    for folder, folders, names in os.walk(root, onerror=lambda error: log.warning("Skipped: %s", error)):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for file in (Path(folder, name) for name in sorted(names) if not name.startswith((".", "~$"))):
-            if file.suffix.lower() in DOCUMENTS and not file.is_symlink() and file.resolve() not in own_files:
-                found += 1
-                yield Source("file", str(file))
+    for file, _ in files_in(root, log.warning):
+        if kind_of(file.name) in DOCUMENTS and Path(file).resolve() not in own_files:
+            found += 1
+            yield Source("file", str(Path(file)))
     if not found:
         raise SourceError(f"`{root}` holds no file that can be read. These are: {', '.join(DOCUMENTS)}.")

@@ -13,7 +13,7 @@ from leadrope.collect.reading import Fetched, Visit
 from leadrope.collect.rows import now
 from leadrope.collect.sources import Source
 from leadrope.errors import SourceError
-from leadrope.sources.readers import READERS, read_html, read_pdf
+from leadrope.sources.readers import opened, read_html, read_pdf
 from leadrope.sources.web.browser import Browser
 from leadrope.sources.web.fetch import Fetcher, Response, check_status
 from leadrope.sources.web.manners import Unavailable
@@ -69,12 +69,8 @@ class Visitor:
         return self._browser.render(response) if self._browser else response.text, response.url, True
 
     def _file(self, path: Path) -> tuple[str, str, bool]:
-        if (reader := READERS.get(path.suffix.lower())) is None:
-            raise SourceError("it is not a kind of file that can be read")
         try:
-            if path.stat().st_size > reader.max_bytes:
-                raise SourceError(f"it is over {reader.max_bytes // 10**6} MB")
-            data = path.read_bytes()
+            reader, data = opened(path)
         except OSError as error:
             raise Unavailable(error.strerror or str(error)) from None
         is_html = reader.read is read_html

@@ -8,15 +8,13 @@ from itertools import pairwise
 from leadrope import words
 from leadrope.engine.run import Claim
 from leadrope.messages import RELEVANT, Passage
+from leadrope.sentences import spans_by_line
 from leadrope.shapes import Quote
 
 # Chosen on SmolLM2's answers; see docs/benchmarks.md.
 _LEAST_NEW_SHARE, _LEAST_VERDICT_SHARE, _LEAST_STRENGTH = 0.5, 0.75, 0.45
 _MAX_CITATIONS = 4
 
-_SENTENCE_END = re.compile(
-    r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)(?<!^\d\.)[ \t]+(?=[^a-z\s])|(?<=[。！？])|(?<=\n)", re.M
-)
 _LAST_CLAUSE = re.compile(r"(?P<rest>[^(]+\w)(?P<clause>, (?!but|not|although)[^,\d][^,]*| \([^()]*\))(?P<stop>\.\s*)")
 _LIST_MARK = re.compile(r"^\s*\d{1,2}[.)]\s")
 _VERDICT = re.compile(r"\W*(?:yes|no)\s*(?:[,.!]|$)", re.IGNORECASE)
@@ -132,5 +130,6 @@ def _words_of(text: str) -> set[str]:
 
 
 def _sentences(paragraph: str) -> list[str]:
-    cuts = [0, *(found.end() for found in _SENTENCE_END.finditer(paragraph)), len(paragraph)]
+    """With the blanks after each, so that they join up again."""
+    cuts = [0, *[start for start, _ in spans_by_line(paragraph)][1:], len(paragraph)]
     return [paragraph[start:end] for start, end in pairwise(cuts) if start < end]

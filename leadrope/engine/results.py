@@ -3,13 +3,13 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from leadrope.engine.execution import Execution
+from leadrope.engine.prefixes import common_length
 from leadrope.engine.saving import Saver
 from leadrope.errors import LeadropeError
 from leadrope.messages import Outcome, Passage, Step, ToolCall
@@ -31,13 +31,9 @@ def as_read(step: Step, shown: str) -> Step:
     passages = []
     for passage in step.passages:
         start = shown.find(passage.text if passage.text in shown else passage.text[:40])
-        if start >= 0 and (text := passage.text[: _common_length(passage.text, shown[start:])]).strip():
+        if start >= 0 and (text := passage.text[: common_length(passage.text, shown[start:])]).strip():
             passages.append(replace(passage, text=text))
     return replace(step, passages=tuple(passages))
-
-
-def _common_length(left: str, right: str) -> int:
-    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(left, right, strict=False)))
 
 
 def failure(call: ToolCall, reason: str) -> Step:

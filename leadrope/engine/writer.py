@@ -22,6 +22,7 @@ from leadrope.grammars.nodes import NEVER, seq
 from leadrope.grammars.schema.document import Schema
 from leadrope.messages import Message, Passage, Usage
 from leadrope.shapes import Invalid, JsonShape, Shape
+from leadrope.shapes.shape import request_to_correct
 
 Prose = Literal["none", "start", "whole"]
 
@@ -214,8 +215,7 @@ class Writer:
         raise OutputError(f"The model's output was still invalid after {retries} retries: {mistake}")
 
     def _correction(self, asked: list[Message], mistake: Mistake) -> list[Message]:
-        note = f"That is not valid: {str(mistake)[:300]}\nWrite it again, corrected."
-        told = [*asked, Message("assistant", mistake.text), Message("user", note)]
+        told = [*asked, Message("assistant", mistake.text), Message("user", request_to_correct(mistake))]
         return told if self.size(told) <= self.prompt_budget else asked
 
     def _finish(self, generation: Generation, request: Request, shape: Shape, sources: Sequence[Passage]) -> Completion:

@@ -15,7 +15,7 @@ from leadrope.models.reference import DEFAULT_QUANTISATION, HubReference, parts,
 
 log = logging.getLogger("leadrope")
 
-# Its client would otherwise tell the Hub which programs are in use, even on a call to a Gradio app elsewhere.
+# Its client would otherwise tell the Hub which programs are in use.
 constants.HF_HUB_DISABLE_TELEMETRY = True
 
 _DESCRIPTION = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")

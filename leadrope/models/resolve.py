@@ -104,8 +104,8 @@ def _from_folder(folder: Path) -> Path:
 
 def _from_url(url: str) -> Path:
     address = urlsplit(url)
-    if not address.path.endswith(".gguf"):
-        raise ModelError(f"`{url}` is not a `.gguf` file or a Hub repository. Model servers are not supported.")
+    if not address.path.lower().endswith(".gguf"):
+        raise ModelError(f"`{url}` is not a `.gguf` file or a Hub repository. A server's model needs no fetching.")
     addresses = [address._replace(path=path).geturl() for path in parts(address.path)]
     folder = store.stored(_digest(addresses[0]))
     targets = [folder / Path(path).name for path in parts(address.path)]

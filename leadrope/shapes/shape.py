@@ -25,6 +25,10 @@ class Invalid(Exception):
     """The model wrote something that fails a check. The message goes back to it."""
 
 
+def request_to_correct(problem: object) -> str:
+    return f"That is not valid: {problem!s:.700}\nWrite it again, corrected."
+
+
 class Shape(ABC):
     instruction: str
     """What to tell the model about the form of its answer."""

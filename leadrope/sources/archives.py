@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from leadrope import words
+from leadrope.extras import missing
 from leadrope.sources.document import Document, Unreadable
 from leadrope.sources.index import Label
 from leadrope.sources.readers import MAX_CHARACTERS, read_html
@@ -14,10 +15,10 @@ _ARTICLES = 6
 
 class Archive:
     def __init__(self, path: Path, source: str) -> None:
-        try:
-            from libzim import reader, search
-        except ImportError:
-            raise Unreadable("ZIM archives need an extra: `pip install '.[zim]'`") from None
+        if advice := missing("zim", "libzim"):
+            raise Unreadable(f"it needs {advice}")
+        from libzim import reader, search
+
         try:
             self._zim = reader.Archive(path)
         except RuntimeError:

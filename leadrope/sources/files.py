@@ -13,6 +13,7 @@ from tqdm.auto import tqdm
 from leadrope.errors import SourceError
 from leadrope.sources.archives import Archive
 from leadrope.sources.document import Document, Unreadable
+from leadrope.sources.folders import files_in
 from leadrope.sources.index import Entry, Index, Label, Shelf
 from leadrope.sources.readers import READERS, kind_of, read_file
 
@@ -99,32 +100,18 @@ class Library:
         return entry.id
 
     def _files(self, root: Path) -> Iterator[_File]:
-        """Hidden files are not documents, and a link could lead out of the folder."""
         if root.is_file():
             yield _stamped(root, root.name)
             return
-        folders, other_kinds = [(root, "")], Counter[str]()
-        while folders:
-            folder, prefix = folders.pop()
-            for file in self._listing(folder):
-                if file.name.startswith((".", "~$")) or file.is_symlink() or _is_hidden_on_windows(file):
-                    continue
-                if file.is_dir():
-                    folders.append((Path(file), f"{prefix}{file.name}/"))
-                elif file.is_file() and _is_readable(file.name):
-                    yield _stamped(file, prefix + file.name)
-                else:
-                    other_kinds[kind_of(file.name) or "no extension"] += 1
+        other_kinds = Counter[str]()
+        for file, relative in files_in(root, self._say):
+            if _is_readable(file.name):
+                yield _stamped(file, relative)
+            else:
+                other_kinds[kind_of(file.name) or "no extension"] += 1
         if other_kinds:
             counts = ", ".join(f"{count} {kind}" for kind, count in other_kinds.most_common(6))
             self._say(f"Skipped files of other kinds: {_printable(counts)}{', …' * (len(other_kinds) > 6)}.")
-
-    def _listing(self, folder: Path) -> list[os.DirEntry[str]]:
-        try:
-            return sorted(os.scandir(folder), key=lambda file: file.name)
-        except OSError as error:
-            self._say(f"Skipped: `{folder}` cannot be read: {error.strerror}.")
-            return []
 
     def _say(self, notice: str) -> None:
         if notice not in self._said:
@@ -143,12 +130,6 @@ def _stamped(file: os.DirEntry[str] | Path, relative: str) -> _File:
 
 def _is_readable(name: str) -> bool:
     return kind_of(name) in READERS or name.lower().endswith(ARCHIVE)
-
-
-def _is_hidden_on_windows(file: os.DirEntry[str]) -> bool:
-    hidden, junction = 0x2, 0xA0000003
-    status = file.stat(follow_symlinks=False) if os.name == "nt" else None
-    return bool(getattr(status, "st_file_attributes", 0) & hidden) or getattr(status, "st_reparse_tag", 0) == junction
 
 
 def _printable(name: str) -> str:

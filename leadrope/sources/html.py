@@ -1,6 +1,5 @@
 """The text that a reader sees in HTML, as plain Markdown: headings, paragraphs, list items and table rows."""
 
-import re
 import warnings
 from typing import Any
 
@@ -8,6 +7,7 @@ import lxml.html
 from lxml import etree
 
 from leadrope.sources.document import Unreadable
+from leadrope.words import bare
 
 _UNSEEN = frozenset(("head", "nav", "noscript", "script", "style", "svg", "template"))
 BLOCKS = frozenset(
@@ -34,10 +34,10 @@ def article_first(html: str) -> str:
 
     blocks = visible_text(html).split("\n\n")
     try:
-        opening = _bare((trafilatura.extract(parse(html), include_comments=False, fast=True) or "")[:2000])
+        opening = bare((trafilatura.extract(parse(html), include_comments=False, fast=True) or "")[:2000])
     except RecursionError:
         opening = ""
-    start = next((n for n, block in enumerate(blocks) if len(block) > 40 and _bare(block)[:40] in opening), 0)
+    start = next((n for n, block in enumerate(blocks) if len(block) > 40 and bare(block)[:40] in opening), 0)
     titles = (n for n in range(start, 0, -1) if blocks[n].startswith("# "))
     if not (start := next(titles, 0)):  # Without a title of its own to go back to, the order is safer as it is.
         return "\n\n".join(blocks)
@@ -124,7 +124,3 @@ class _Lines:
             self._done += [self._gap, self._mark, line]
             self._gap = self._mark = ""
         self._line, self._length, self._gap = [], 0, max(self._gap, gap, key=len)
-
-
-def _bare(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text)

@@ -65,11 +65,12 @@ class Index:
             for found in paragraphs(text.encode(errors="replace").decode())  # JSON can hold half a character.
         ]
         with self.database.transaction(write=True) as sql:
-            [(number,)] = sql.execute(
+            sql.execute(
                 "INSERT INTO documents (origin, stamp, problem) VALUES (?1, ?2, ?3) "
-                "ON CONFLICT (origin) DO UPDATE SET stamp = ?2, problem = ?3 RETURNING id",
+                "ON CONFLICT (origin) DO UPDATE SET stamp = ?2, problem = ?3",
                 (origin, stamp, problem),
             )
+            [(number,)] = sql.execute("SELECT id FROM documents WHERE origin = ?", (origin,))
             _empty(sql, number)
             for paragraph, terms in rows:
                 row = sql.execute("INSERT INTO paragraphs VALUES (NULL, ?, ?, ?, ?, ?)", (number, *paragraph)).lastrowid

@@ -7,6 +7,7 @@ import threading
 import zipfile
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,9 +79,15 @@ def read_epub(data: bytes) -> Parts:
             raise Unreadable("it is locked by its seller")
         chapters = [member for member in book.infolist() if member.filename.lower().endswith(_HTML)]
         _check_unpacked(chapters)
-        return {f"#{chapter.filename}": read_html(book.read(chapter))[""] for chapter in chapters}
+        parts = {}
+        for chapter in chapters:
+            with suppress(Unreadable):  # A blank page.
+                parts[f"#{chapter.filename}"] = read_html(book.read(chapter))[""]
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
         raise Unreadable("it is not a whole EPUB") from None
+    if not any(parts.values()):
+        raise Unreadable("it has no text")
+    return parts
 
 
 def _check_unpacked(members: list[zipfile.ZipInfo]) -> None:
@@ -128,7 +135,14 @@ def kind_of(name: str) -> str:
 
 
 def read_file(path: Path) -> Parts:
-    reader = READERS[kind_of(path.name)]
+    reader, data = opened(path)
+    return reader.read(data)
+
+
+def opened(path: Path) -> tuple[Reader, bytes]:
+    """The reader for a file's kind, and its bytes, unpacked and within that reader's limit."""
+    if (reader := READERS.get(kind_of(path.name))) is None:
+        raise Unreadable("it is not a kind of file that can be read")
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             data = file.read(reader.max_bytes + 1)
@@ -136,4 +150,4 @@ def read_file(path: Path) -> Parts:
         raise Unreadable("it is not a whole gzip file") from None
     if len(data) > reader.max_bytes:
         raise Unreadable(f"it is over {reader.max_bytes // 10**6} MB. Split it")
-    return reader.read(data)
+    return reader, data

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from leadrope.messages import Passage
+from leadrope.sentences import sentence_spans
 from leadrope.words import bare
 
 _MAX_SENTENCES = 12
@@ -17,14 +18,6 @@ _BLOCK = re.compile(
     rf"^```.*\n(?:(?!```).*\n){{0,200}}```.*|^(?P<heading>{_HEADING}.*)|^(?:(?!{_HEADING}|```)[^\S\n]*+\S.*\n?)++|^```.*",
     re.MULTILINE,
 )
-_SENTENCE_END = re.compile(
-    r"""(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)(?:(?<=[.!?])|(?<=[.!?]["”')\]]))\s++(?=[^a-z\s])"""  # Not after `J.` or `Dr.`
-    r"|(?<=[。！？])"
-    r"|\n(?=[ \t]{0,16}(?:\||(?:[-*+]|\d{1,4}\.)\s))"  # Before a table row or a list item.
-    r"|\n[^\S\n]*+\n"
-)
-# A sentence that is too long to be worth reading whole is cut at a space, if it has any.
-_PIECE = re.compile(r"\S(?:.{0,598}\S(?=\s|\Z)|\S{0,599})", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -78,9 +71,3 @@ def _blocks(text: str) -> list[tuple[str, int, int]]:
         blocks.append(("\n".join(headings.values()), start, block.end()))
         previous = block
     return blocks
-
-
-def sentence_spans(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    for cut in [*(found.end() for found in _SENTENCE_END.finditer(text, start, end)), end]:
-        yield from (piece.span() for piece in _PIECE.finditer(text, start, cut))
-        start = cut

@@ -32,6 +32,9 @@ def gradio_tool(
     require("gradio", "gradio_client")
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"  # The client's own argument does not stop its telemetry.
     from gradio_client import Client, handle_file
+    from huggingface_hub import constants
+
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # The Hub's client makes the headers, even for an app elsewhere.
 
     downloads = TemporaryDirectory(prefix="leadrope-")
     secret: Any = token or (False if "://" in app else None)

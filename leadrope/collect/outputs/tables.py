@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from leadrope.collect.rows import Row
 from leadrope.collect.schema import Field, Form
-from leadrope.errors import UsageError
+from leadrope.extras import require
 
 # Where Excel takes `;` for the separator, it starts a cell after each one and each line, quoted or not.
 _FORMULA = re.compile(r'^(?=\s*[-+=@－＋＝＠]|[\t\r\n])|(?<=[;\r\n])(?="?(?:[+=@]|-\S))')
@@ -76,11 +76,10 @@ def write_sqlite(path: Path, columns: list[Column], rows: Iterable[Row]) -> None
 
 
 def write_parquet(path: Path, columns: list[Column], rows: Iterable[Row]) -> None:
-    try:
-        import pyarrow as arrow
-        from pyarrow import parquet
-    except ImportError:
-        raise UsageError("Parquet needs an extra: `pip install 'leadrope[parquet]'`.") from None
+    require("parquet", "pyarrow")
+    import pyarrow as arrow
+    from pyarrow import parquet
+
     types = {"number": arrow.float64(), "integer": arrow.int64(), "boolean": arrow.bool_(), "date": arrow.date32()}
     schema = arrow.schema((column.name, types.get(column.kind, arrow.string())) for column in columns)
     remaining = _cells(columns, rows)

@@ -14,8 +14,8 @@ from leadrope.collect.pages.layout import HEADINGS, Box, Layout
 from leadrope.collect.pages.linked_data import LinkedData
 from leadrope.collect.pages.markup import element_facts, head_facts, microdata, script_facts
 from leadrope.collect.pages.visible import visible_facts
+from leadrope.sentences import sentence_spans
 from leadrope.sources.html import parse
-from leadrope.sources.splitting import sentence_spans
 from leadrope.values.dates import day_first_in
 from leadrope.values.locales import Habits, habits_of
 from leadrope.values.numbers import decimal_mark_of

@@ -12,12 +12,12 @@ from weakref import finalize
 
 from leadrope.engine.backend import Backend, Generation, Request
 from leadrope.engine.llama import machine, native, sizing
-from leadrope.engine.llama.cache import common_length
 from leadrope.engine.llama.job import Job
 from leadrope.engine.llama.matchers import GuidanceMatcher, Matcher, NativeMatcher
 from leadrope.engine.llama.preambles import Preambles
 from leadrope.engine.llama.scheduler import Scheduler, closed_error
 from leadrope.engine.llama.vocabulary import Vocabulary
+from leadrope.engine.prefixes import common_length
 from leadrope.engine.settings import check_range
 from leadrope.errors import BudgetError, ModelError, UsageError
 from leadrope.formatters import Prompt

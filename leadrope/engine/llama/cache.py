@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from leadrope.engine.llama.native import Context
+from leadrope.engine.prefixes import common_length
 
 
 @dataclass(eq=False)
@@ -63,8 +64,3 @@ class PrefixCache:
     def _touch(self, slot: Slot) -> None:
         self._slots.remove(slot)
         self._slots.append(slot)
-
-
-def common_length(left: Sequence[int], right: Sequence[int]) -> int:
-    differences = (index for index, (a, b) in enumerate(zip(left, right, strict=False)) if a != b)
-    return next(differences, min(len(left), len(right)))

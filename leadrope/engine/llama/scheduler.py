@@ -6,12 +6,13 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from leadrope.engine.llama.cache import PrefixCache, Slot, common_length
+from leadrope.engine.llama.cache import PrefixCache, Slot
 from leadrope.engine.llama.drafts import Economy, Guess
 from leadrope.engine.llama.job import Job
 from leadrope.engine.llama.machine import Crowding
 from leadrope.engine.llama.native import Chunk, Context
 from leadrope.engine.llama.preambles import MIN_TOKENS, Preambles
+from leadrope.engine.prefixes import common_length
 from leadrope.errors import ModelError
 
 # Cells kept free for each running job when another is admitted, so that few have to be set back.

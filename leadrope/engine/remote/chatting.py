@@ -15,7 +15,7 @@ from leadrope.errors import ModelError, OutputError
 from leadrope.formatters import Markers, Prompt
 from leadrope.formatters.families import MESSAGES
 from leadrope.messages import Usage
-from leadrope.shapes import Invalid
+from leadrope.shapes.shape import Invalid, request_to_correct
 
 Turns = list[dict[str, str]]
 Engine = Callable[[Turns], str | Iterable[str]]
@@ -60,7 +60,7 @@ class ChatBackend(Backend):
 
     def _corrected(self, asked: Turns, reply: str, problem: str) -> Turns:
         """With as much of the mistake as leaves room for another reply, since Ollama would drop the task to fit it."""
-        note = {"role": "user", "content": f"That is not valid: {problem[:700]}\nWrite it again, corrected."}
+        note = {"role": "user", "content": request_to_correct(problem)}
         options = ([*asked, {"role": "assistant", "content": shown}, note] for shown in (reply, f"{reply[:200]}..."))
         return next((turns for turns in options if self.room_after(turns) >= self.room_after(asked) // 2), asked)
 

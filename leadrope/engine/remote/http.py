@@ -1,20 +1,18 @@
 """Requests to a model's server, with its errors as ours."""
 
 import json
-import logging
 import os
-import re
+import socket
 import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
+from ipaddress import ip_address
 from typing import Any
 
 import httpx
 
 from leadrope.engine.backend import Deadline
 from leadrope.errors import BudgetError, ModelError
-
-log = logging.getLogger("leadrope")
 
 # Timed out, too many requests, a gateway's failures, and 503, which llama-server sends while it loads.
 MAY_PASS = (408, 429, 502, 503, 504)
@@ -23,7 +21,6 @@ _TRIES_WITHOUT_A_CONNECTION, _MAX_WAIT = 3, 60
 # A server on a CPU is silent for as long as it reads the prompt.
 _CONNECT_SECONDS, _SILENT_SECONDS = 10, 600
 _TOO_LONG = ("exceed_context_size", "context_length_exceeded", "maximum context length", "maximum model length")
-_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 _JSON = {"Content-Type": "application/json"}
 
 
@@ -140,9 +137,19 @@ def _key_for(url: httpx.URL) -> str:
     key = os.environ.get("LEADROPE_API_KEY", "").strip()
     if not (key.isascii() and key.isprintable()):  # httpx would quote it in its error.
         raise ModelError("`LEADROPE_API_KEY` holds a line break or a character that is not ASCII. Set it again.")
-    if key and url.scheme == "http" and not _LOOPBACK.fullmatch(url.host):
-        log.warning("`LEADROPE_API_KEY` is sent to %s unencrypted. Unset it if it is another server's.", url.host)
+    if key and url.scheme == "http" and _is_on_the_internet(url.host):
+        raise ModelError(
+            f"`LEADROPE_API_KEY` would cross the internet to {url.host} unencrypted. "
+            "Use `https://` or an SSH tunnel, or unset the key if it is another server's."
+        )
     return key
+
+
+def _is_on_the_internet(host: str) -> bool:
+    try:
+        return any(ip_address(found[4][0]).is_global for found in socket.getaddrinfo(host, None))
+    except (OSError, UnicodeError):
+        raise ModelError(f"The server's host `{host}` was not found.") from None
 
 
 def _lines(response: httpx.Response) -> Iterator[str]:

@@ -12,6 +12,7 @@ from typing import Any
 import httpx
 
 from leadrope.errors import SourceError, UsageError
+from leadrope.extras import require
 from leadrope.sources.web.fetch import MAX_BYTES, Fetcher, Response
 from leadrope.sources.web.manners import Unavailable
 
@@ -29,10 +30,9 @@ class Browser:
     """Threads may share one. It renders a page at a time, on the thread that Playwright is bound to."""
 
     def __init__(self, fetcher: Fetcher) -> None:
-        try:
-            from playwright import sync_api
-        except ImportError:
-            raise UsageError("Rendering needs an extra: `pip install 'leadrope[render]'`.") from None
+        require("render", "playwright")
+        from playwright import sync_api
+
         self._api, self._fetcher = sync_api, fetcher
         self._orders: SimpleQueue[tuple[Response, Future[str]] | None] = SimpleQueue()
         started: Future[None] = Future()
