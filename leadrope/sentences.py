@@ -4,21 +4,22 @@ import re
 from collections.abc import Iterator
 
 _END = re.compile(
-    r"(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)(?<!^\d\.)"  # Not after `J.`, `Dr.` or a list's `1.`
+    r"(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)"  # Not after `J.` or `Dr.`
     r"""(?:(?<=[.!?])|(?<=[.!?]["”')\]]))\s++(?=[^a-z\s])"""
     r"|(?<=[。！？])"
     r"|\n(?=[ \t]{0,16}(?:\||(?:[-*+]|\d{1,4}\.)\s))"  # Before a table row or a list item.
-    r"|\n[^\S\n]*+\n",
-    re.MULTILINE,
+    r"|\n[^\S\n]*+\n"
 )
+_NUMBERING = re.compile(r"\s*+(?:\d{1,3}\.){1,5} ++")
 # A sentence that is too long to be worth reading whole is cut at a space, if it has any.
 _PIECE = re.compile(r"\S(?:.{0,598}\S(?=\s|\Z)|\S{0,599})", re.DOTALL)
 
 
 def sentence_spans(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     for cut in [*(found.end() for found in _END.finditer(text, start, end)), end]:
-        yield from (piece.span() for piece in _PIECE.finditer(text, start, cut))
-        start = cut
+        if cut == end or not _NUMBERING.fullmatch(text, start, cut):  # `2.1.` belongs to what follows.
+            yield from (piece.span() for piece in _PIECE.finditer(text, start, cut))
+            start = cut
 
 
 def spans_by_line(text: str) -> Iterator[tuple[int, int]]:

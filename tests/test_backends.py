@@ -15,6 +15,7 @@ from leadrope import Agent, Message, Quote, Tool
 from leadrope.collect import collect
 from leadrope.engine.backend import Deadline, Request
 from leadrope.engine.remote import http
+from leadrope.engine.remote.http import Server
 from leadrope.errors import BudgetError, ModelError, OutputError, UsageError
 from leadrope.formatters.families import CHATML
 from leadrope.models.resolve import is_server
@@ -253,6 +254,14 @@ def test_the_key_is_in_no_error(compatible, site, monkeypatch, key):
     with pytest.raises(ModelError, match="LEADROPE_API_KEY") as caught:
         leadrope.load(f"{site.url}#b").generate("Go")
     assert "secret" not in str(caught.value)
+
+
+def test_the_key_does_not_cross_the_internet_unencrypted(monkeypatch):
+    monkeypatch.setenv("LEADROPE_API_KEY", "secret")
+    for address in ("http://192.168.1.9:8080", "http://[::1]", "https://8.8.8.8"):
+        Server(address).close()  # It connects only when it is asked something.
+    with pytest.raises(ModelError, match="unencrypted"):
+        Server("http://8.8.8.8:8080")
 
 
 @pytest.mark.parametrize(("status", "words"), [(503, "HTTP 503"), (401, "LEADROPE_API_KEY")])

@@ -311,9 +311,10 @@ def test_a_folder(job):
     for name in ("pages/a.html", "pages/deep/b.HTM", "pages/.hidden.html", "pages/c.png"):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(product(len(name)))
+    Path("pages/d.html.gz").write_bytes(gzip.compress(product(14).encode()))
     for _ in range(2):
         job("pages", output="pages/out.jsonl", report="pages/report.html")
-    assert titles("pages/out.jsonl") == parts(12, 16)
+    assert titles("pages/out.jsonl") == parts(12, 14, 16)
 
 
 def test_sitemaps(job, site, urls):

@@ -77,7 +77,7 @@ ROW = {"source": "https://shop.test/a", "status": "ok", "data": {"name": "Anchor
         ("a.pdf", samples.pdf("Rope is long.", "The anchor has a price of 40."), "#page=2", "a price of 40."),
         ("a.docx", samples.docx("Stock", ["Item", "Price"], ["Anchor", "40"]), "", "| Anchor | 40 |"),
         ("a.html", "<meta charset=latin1><script>anchor</script><li>Anchor price: £40".encode("latin1"), "", "£40"),
-        ("a.epub", samples.epub("<p>Rope.", "<p>The anchor's price is 40."), "#1.xhtml", "price is 40."),
+        ("a.epub", samples.epub("", "<p>The anchor's price is 40."), "#1.xhtml", "price is 40."),
         ("a.PDF.gz", gzip.compress(samples.pdf("The anchor has a price of 40.")), "#page=1", "a price of 40."),
         ("a.jsonl", f'{{"status": "error"}}\n\n{json.dumps(ROW)}'.encode(), "#line=3", "name: Anchor; price: 40"),
     ],
@@ -92,6 +92,21 @@ def test_a_row_far_down_a_table_comes_with_its_header(folder):
     (folder / "towns.md").write_text(f"| Place | Berths |\n| --- | --- |\n{rows}| Skagen | 77 |\n")
     best = next(passage for passage in found(folder, "How many berths has Skagen?") if "77" in passage.text)
     assert best.title == "towns.md › | Place | Berths |"
+
+
+def test_a_comment_in_a_listing_is_no_heading(folder):
+    (folder / "a.html").write_text("<h1>Berths</h1><pre># a comment</pre><h2>Skagen</h2><p>It has 77.")
+    assert found(folder, "How many berths has Skagen?")[0].title == "a.html › Berths › Skagen"
+
+
+def test_a_number_stays_with_what_it_numbers():
+    [paragraph] = paragraphs("  2.1. Berths\n  3. Skagen has 77. It grew in 2020. Really.")
+    assert [one.text for one in paragraph.sentences] == [
+        "2.1. Berths",
+        "3. Skagen has 77.",
+        "It grew in 2020.",
+        "Really.",
+    ]
 
 
 def test_a_sentence_stands_under_all_its_headings(folder):

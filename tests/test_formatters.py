@@ -7,6 +7,7 @@ import drawing
 from leadrope import Message, Tool, ToolCall
 from leadrope.errors import FormatError, UsageError
 from leadrope.formatters import FAMILIES, Family, Formatter, Markers
+from leadrope.formatters.dates import with_iso_dates
 from leadrope.formatters.markup import show
 from leadrope.grammars import Grammar
 from leadrope.grammars.nodes import Special
@@ -179,3 +180,9 @@ def test_a_missing_or_broken_template_points_to_the_named_formatters(template, m
 def test_an_unknown_formatter_lists_the_names():
     with pytest.raises(UsageError, match="phi-3"):
         Formatter.choose("phi", None, MARKERS)
+
+
+@pytest.mark.parametrize("spelt", ["10th of December, 1815", "Dec. 10, 1815", "10. Dezember 1815", "1815年12月10日"])
+def test_a_date_is_spelt_out_unless_it_has_two_readings(spelt):
+    others = "1815-12-10, 10/12/1815 or version 1.2.10"
+    assert with_iso_dates(f"On {spelt}? {others}") == f"On {spelt} (1815-12-10)? {others}"

@@ -121,6 +121,7 @@ class _Lines:
     def _break(self, gap: str) -> None:
         line = " ".join("".join(self._line).split())
         if line.strip("| "):
-            self._done += [self._gap, self._mark, line]
+            # Indented, a comment in a listing is no heading.
+            self._done += [self._gap, self._mark or " " * line.startswith("#"), line]
             self._gap = self._mark = ""
         self._line, self._length, self._gap = [], 0, max(self._gap, gap, key=len)
