@@ -125,6 +125,14 @@ def test_a_number_must_be_in_the_sources(documents, reply, answer):
     assert run.answer == answer and run.citations == ((BUILT,) if answer else ())
 
 
+@pytest.mark.parametrize("name", ["BERTH_DEPTH", "berth.depth", "--berth-depth"])
+def test_an_identifier_made_of_the_questions_words_is_no_echo(tmp_path, name):
+    (tmp_path / "settings.md").write_text(f"The option {name} sets the depth of a berth.")
+    question, other = "Which option sets the depth of a berth?", "DEPTH_BERTH sets the depth."
+    assert ask(Documents(tmp_path), question, answer := f"{name} sets the depth.")[0].answer == answer
+    assert ask(Documents(tmp_path), question, other)[0].answer is None
+
+
 def test_an_answer_from_a_function_cites_what_went_into_it(tmp_path):
     def weekday(day: datetime.date) -> str:
         return f"{day:%A}"

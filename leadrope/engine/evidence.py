@@ -16,6 +16,7 @@ _LEAST_NEW_SHARE, _LEAST_VERDICT_SHARE, _LEAST_STRENGTH = 0.5, 0.75, 0.45
 _MAX_CITATIONS = 4
 
 _LAST_CLAUSE = re.compile(r"(?P<rest>[^(]+\w)(?P<clause>, (?!but|not|although)[^,\d][^,]*| \([^()]*\))(?P<stop>\.\s*)")
+_IDENTIFIER = re.compile(r"(?<![\w.-])(?:[a-z]\w*+(?:\.[a-z]\w++)++|[a-z]++_\w++|--[a-z][\w-]++)", re.ASCII)
 _LIST_MARK = re.compile(r"^\s*\d{1,2}[.)]\s")
 _VERDICT = re.compile(r"\W*(?:yes|no)\s*(?:[,.!]|$)", re.IGNORECASE)
 _DENIAL = re.compile(r"\b(?:no|not|never|neither|none|cannot|without)\b(?! only)|n['’]t\b", re.IGNORECASE)
@@ -39,7 +40,7 @@ class Evidence:
 
     def __init__(self, question: str, passages: Sequence[Passage]) -> None:
         self._asked = _words_of(question)
-        self._terms = {passage: set(words.terms(f"{passage.title}\n{passage.text}")) for passage in passages}
+        self._terms = {passage: _terms_of(f"{passage.title}\n{passage.text}") for passage in passages}
         self._known = set[str]().union(*self._terms.values())
         self._is_negative = bool(_DENIAL.search(question))
         self._offers_choice = bool(_ALTERNATIVE.search(question))
@@ -126,7 +127,16 @@ class Evidence:
 
 def _words_of(text: str) -> set[str]:
     """Pairs of characters are left out: they change with the order of the words."""
-    return {term for term in words.keywords(text) if len(term) == 1 or not words.is_unspaced(term)}
+    return {term for term in words.keywords(text) if len(term) == 1 or not words.is_unspaced(term)} | _identifiers(text)
+
+
+def _terms_of(text: str) -> set[str]:
+    return {*words.terms(text), *_identifiers(text)}
+
+
+def _identifiers(text: str) -> set[str]:
+    """`MAX_SIZE` is an answer, though its parts only repeat the question."""
+    return set(_IDENTIFIER.findall(text.lower()))
 
 
 def _sentences(paragraph: str) -> list[str]:
