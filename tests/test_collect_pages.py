@@ -78,6 +78,13 @@ def test_a_name_that_drops_the_word_that_matters_is_not_taken(read):
     assert read(page, "expiry_date:date", model=model)[0].data == {"expiry_date": None}
 
 
+def test_a_firm_is_no_other_name_for_a_person(read):
+    page = shop('<h1>Lamp</h1><meta name="company" content="Rough Draft">')
+    names = {"ceo name ->": " company, chairman, president\n", "Doe ->": " person\n"}
+    examples = {"VF1RFB00X\nceo name ->": " Ann Doe, Bob Doe, Cy Doe\n"}
+    assert read(page, "ceo_name", model=oracle(**examples, **names))[0].data == {"ceo_name": None}
+
+
 def test_the_model_can_only_choose_what_the_page_has(read, noise):
     [row] = read(shop('<h1>Lamp</h1><p class="maker">made in Oslo by hand</p>'), "maker, size:S|M", model=noise)
     assert row.status == "ok" and row.data["maker"] in "made in Oslo by hand" and row.data["size"] in ("S", "M", None)

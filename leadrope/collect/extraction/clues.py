@@ -12,6 +12,8 @@ from leadrope.collect.pages.page import Page
 from leadrope.collect.schema import Field
 from leadrope.models.embedder import Embedder
 
+_FIRMS = ("business", "company", "organisation", "organization")
+
 
 class Clues:
     """The model is asked for them only once the field's own name has failed on some page."""
@@ -28,6 +30,8 @@ class Clues:
         names = [name for name in thesaurus.names(field.words, field.description) if name not in thesaurus.fields]
         if field.kind == "text" and self.looks.is_code:
             names = [*thesaurus.abbreviations([field.words, *names[:1]]), *names]
+        if field.kind == "text" and self.looks.sort == "person":  # The model offers `company` for `ceo`.
+            names = [name for name in names if name.removesuffix(" name") not in _FIRMS]
         return Matcher(field, self._embedder, [name for name in dict.fromkeys(names) if name != field.words])
 
     def by_own_name(self, page: Page) -> list[Candidate]:
