@@ -50,7 +50,7 @@ def ask_peer(llama: Llama, record: type[BaseModel], html: bytes) -> dict:
     agent = StructuredOutputAgent(provider, messages_formatter_type=MessagesFormatterType.CHATML)
     try:
         return agent.create_object(record, text, llm_sampling_settings=settings).model_dump(mode="json")
-    except ValueError:
+    except (ValueError, TypeError):  # The second, when its own output does not parse.
         return {}
 
 
