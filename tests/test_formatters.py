@@ -183,6 +183,6 @@ def test_an_unknown_formatter_lists_the_names():
 
 
 @pytest.mark.parametrize("spelt", ["10th of December, 1815", "Dec. 10, 1815", "10. Dezember 1815", "1815年12月10日"])
-def test_a_date_is_spelt_out_unless_it_has_two_readings(spelt):
-    others = "1815-12-10, 10/12/1815 or version 1.2.10"
+def test_a_date_is_spelt_out_if_it_is_in_words(spelt):
+    others = "1815-12-10, 10/12/1815, 10.10.10.10, /2023/04/05/ or 10-Dec-2020.txt"
     assert with_iso_dates(f"On {spelt}? {others}") == f"On {spelt} (1815-12-10)? {others}"
