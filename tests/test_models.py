@@ -142,7 +142,11 @@ def test_a_url_is_downloaded_once_and_only_if_it_is_a_model(site, tmp_path, monk
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("smolm2", "Did you mean `smollm2`"), ("models/absent.gguf", "no file"), ("http://127.0.0.1:1/v1", "server")],
+    [
+        ("smolm2", "Did you mean `smollm2`"),
+        ("models/absent.gguf", "no file"),
+        ("http://127.0.0.1:1/v1", "server's model needs no fetching"),
+    ],
 )
 def test_an_unknown_model(name, message):
     with pytest.raises(ModelError, match=message):

@@ -215,7 +215,8 @@ class Writer:
         raise OutputError(f"The model's output was still invalid after {retries} retries: {mistake}")
 
     def _correction(self, asked: list[Message], mistake: Mistake) -> list[Message]:
-        told = [*asked, Message("assistant", mistake.text), Message("user", request_to_correct(mistake))]
+        note = request_to_correct(str(mistake)[:300])
+        told = [*asked, Message("assistant", mistake.text), Message("user", note)]
         return told if self.size(told) <= self.prompt_budget else asked
 
     def _finish(self, generation: Generation, request: Request, shape: Shape, sources: Sequence[Passage]) -> Completion:

@@ -25,8 +25,8 @@ class Invalid(Exception):
     """The model wrote something that fails a check. The message goes back to it."""
 
 
-def request_to_correct(problem: object) -> str:
-    return f"That is not valid: {problem!s:.700}\nWrite it again, corrected."
+def request_to_correct(problem: str) -> str:
+    return f"That is not valid: {problem}\nWrite it again, corrected."
 
 
 class Shape(ABC):

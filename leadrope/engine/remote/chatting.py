@@ -60,7 +60,7 @@ class ChatBackend(Backend):
 
     def _corrected(self, asked: Turns, reply: str, problem: str) -> Turns:
         """With as much of the mistake as leaves room for another reply, since Ollama would drop the task to fit it."""
-        note = {"role": "user", "content": request_to_correct(problem)}
+        note = {"role": "user", "content": request_to_correct(problem[:700])}
         options = ([*asked, {"role": "assistant", "content": shown}, note] for shown in (reply, f"{reply[:200]}..."))
         return next((turns for turns in options if self.room_after(turns) >= self.room_after(asked) // 2), asked)
 

@@ -6,13 +6,13 @@ import socket
 import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
-from ipaddress import ip_address
 from typing import Any
 
 import httpx
 
 from leadrope.engine.backend import Deadline
 from leadrope.errors import BudgetError, ModelError
+from leadrope.networks import is_public
 
 # Timed out, too many requests, a gateway's failures, and 503, which llama-server sends while it loads.
 MAY_PASS = (408, 429, 502, 503, 504)
@@ -147,7 +147,7 @@ def _key_for(url: httpx.URL) -> str:
 
 def _is_on_the_internet(host: str) -> bool:
     try:
-        return any(ip_address(found[4][0]).is_global for found in socket.getaddrinfo(host, None))
+        return any(is_public(str(found[4][0])) for found in socket.getaddrinfo(host, None))
     except (OSError, UnicodeError):
         raise ModelError(f"The server's host `{host}` was not found.") from None
 
