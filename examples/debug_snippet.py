@@ -1,4 +1,4 @@
-"""The agent runs a snippet in the sandbox, reads its error, and returns code that has run."""
+"""The agent mends a snippet, runs its own version in the sandbox, and returns code that has run."""
 
 import leadrope
 from leadrope.tools import Python

@@ -1,8 +1,13 @@
 """Every error that leadrope raises. Each message names the thing, the value and the fix."""
 
+from leadrope.passwords import without_passwords
+
 
 class LeadropeError(Exception):
-    """Base of every error that leadrope raises."""
+    """Base of every error that leadrope raises. An address in its message has no password."""
+
+    def __init__(self, *parts: object) -> None:
+        super().__init__(*(without_passwords(part) if isinstance(part, str) else part for part in parts))
 
 
 class UsageError(LeadropeError, ValueError):

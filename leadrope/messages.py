@@ -82,6 +82,8 @@ class Step:
     outcome: Outcome | None = field(default=None, repr=False)
     inner: tuple[Step, ...] = field(default=(), repr=False)
     """The calls of other tools that this one made."""
+    notes: tuple[str, ...] = field(default=(), repr=False)
+    """What it left out or guessed."""
 
     @property
     def call(self) -> ToolCall:
@@ -97,7 +99,9 @@ class Caller(Protocol):
     @property
     def seconds_left(self) -> float: ...
 
-    def __call__(self, call: ToolCall) -> Step: ...
+    def __call__(self, call: ToolCall, *, needs_approval: bool = False) -> Step: ...
+
+    def note(self, text: str) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -111,6 +115,8 @@ class Context:
     variables: Mapping[str, Any] = field(default_factory=dict)
     holds_data: bool = False
     """Whether the model has been shown private data by other means than a step, such as a table's values."""
+    logins: tuple[str, ...] = field(default=(), repr=False)
+    """The addresses in the tasks that had a password, as written. The tasks have them without."""
     parent: Context | None = None
     """That of the agent whose tool this one is."""
     caller: Caller | None = None
@@ -119,6 +125,11 @@ class Context:
     @property
     def task(self) -> str:
         return self.tasks[-1]
+
+    def note(self, text: str) -> None:
+        """From a running tool: tell the user, with the answer, of something that was left out or guessed."""
+        if self.caller:
+            self.caller.note(text)
 
     @property
     def users_tasks(self) -> tuple[str, ...]:

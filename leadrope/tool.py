@@ -1,7 +1,7 @@
 """A function that a model may call."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 from leadrope.errors import DefinitionError
 from leadrope.grammars.nodes import Node
 from leadrope.grammars.schema.document import Schema
-from leadrope.messages import Context
+from leadrope.messages import Context, Passage
 from leadrope.shapes import JsonShape
 from leadrope.shapes.loose import standardise
 from leadrope.shapes.signature import name_of, read_signature, takes_context_first
@@ -32,6 +32,8 @@ class Script:
     """Of a program. By default, any lines."""
     need: Callable[[Context], Need] = lambda _: "may"
     """Whether such a model is to write one for this task."""
+    is_required: Callable[[Context], bool] = lambda _: False
+    """Whether any model, however capable, must run one before it answers."""
     hint: Callable[[Context], str] = lambda _: ""
     """What to add to the task."""
 
@@ -55,6 +57,9 @@ class Tool:
         needs_approval: Each call runs only if the agent's `approve` agrees.
         times_itself: The agent's `tool_timeout` does not apply.
         holds_data: Its definition shows private data, which is then kept off the disk and out of web searches.
+        signs_in: It takes passwords from `Context.logins`, so the addresses in a task are shown and kept without them.
+        outdated: Asked at the start of each later task about the passages that it gave. Returns those that their source
+            no longer has, which can then be neither read nor cited.
         script: For a tool that runs programs.
     """
 
@@ -73,6 +78,8 @@ class Tool:
         needs_approval: bool = False,
         times_itself: bool = False,
         holds_data: bool = False,
+        signs_in: bool = False,
+        outdated: Callable[[Sequence[Passage]], Collection[Passage]] | None = None,
         script: Script | None = None,
     ) -> None:
         self.name = name or name_of(function)
@@ -94,6 +101,8 @@ class Tool:
         self.needs_approval = needs_approval
         self.times_itself = times_itself
         self.holds_data = holds_data
+        self.signs_in = signs_in
+        self.outdated = outdated
         self.script = script
 
     @classmethod

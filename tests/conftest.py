@@ -1,6 +1,8 @@
 import json
 import os
+import signal
 import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -9,8 +11,11 @@ from ddgs.engines import ENGINES
 from ddgs.http_client import HttpClient
 
 import leadrope
+from jobs import FIELDS, product
+from leadrope.collect import collect
 from leadrope.models import resolve
 from leadrope.sources.web import search
+from oracle import oracle
 from random_models import read_tokenizer, write_model
 from verdicts import Judge
 
@@ -19,6 +24,7 @@ DATA = Path(__file__).parents[2] / "shared" / "data"
 
 def pytest_configure(config):
     """Each worker keeps to cores of its own: llama.cpp's threads spin while they wait for one that has none."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell has its background jobs ignore Ctrl-C.
     if hasattr(config, "workerinput") and hasattr(os, "sched_setaffinity"):
         cores, worker = sorted(os.sched_getaffinity(0)), config.workerinput
         os.sched_setaffinity(0, cores[int(worker["workerid"].removeprefix("gw")) :: worker["workercount"]] or cores)
@@ -30,6 +36,7 @@ def own_cache(monkeypatch, tmp_path_factory, small_path):
     cache = tmp_path_factory.mktemp("cache")
     (cache / "models").symlink_to(small_path.parent)
     monkeypatch.setenv("LEADROPE_CACHE", str(cache))
+    monkeypatch.setenv("no_proxy", ",".join(["127.0.0.1", "localhost", os.environ.get("no_proxy", "")]))
 
 
 @pytest.fixture(scope="session")
@@ -109,7 +116,7 @@ class Site:
                 route = site.routes.get(self.path.partition("?")[0], lambda request: request.reply("", 404))
                 route(self) if callable(route) else self.reply(route)
 
-            do_POST = do_HEAD = do_GET
+            do_POST = do_HEAD = do_CONNECT = do_GET
 
             def reply(self, body, status=200, **headers):
                 body = body.encode() if isinstance(body, str) else body
@@ -127,13 +134,25 @@ class Site:
         self.url = f"http://127.0.0.1:{self.server.server_port}"
 
 
-@pytest.fixture
-def site():
+@contextmanager
+def serving_a_site():
     site = Site()
     threading.Thread(target=site.server.serve_forever, args=(0.01,), daemon=True).start()
     yield site
     site.server.shutdown()
     site.server.server_close()
+
+
+@pytest.fixture
+def site():
+    with serving_a_site() as site:
+        yield site
+
+
+@pytest.fixture
+def other_site():
+    with serving_a_site() as site:
+        yield site
 
 
 @pytest.fixture
@@ -156,3 +175,19 @@ def duckduckgo(site, monkeypatch):
     monkeypatch.setattr(search, "GAP", 0.01)
     site.routes |= {"/search": text, "/news.js": news, "/token": 'vqd="1"'}
     return hits
+
+
+@pytest.fixture
+def urls(site):
+    site.routes |= {f"/{number}": product(number) for number in range(6)}
+    return [f"{site.url}/{number}" for number in range(6)]
+
+
+@pytest.fixture
+def job(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def job(sources, schema=FIELDS, output="out.jsonl", **options):
+        return collect(sources, schema, output=output, **{"model": oracle(), "delay": 0, "progress": False} | options)
+
+    return job

@@ -24,16 +24,22 @@ from mcp.types import ToolAnnotations
 
 server = MCPServer("test", log_level="ERROR")
 
-@server.tool()
+@server.tool(annotations=ToolAnnotations(read_only_hint=True))
 def look(title: str) -> list:
     """Look."""
     return [f"{title} {os.getenv('SECRET')}", Image(data=b"picture", format="png")]
 
-@server.tool()
+@server.tool(annotations=ToolAnnotations(destructive_hint=False))
 def fail() -> str:
     raise ValueError("no")
 
 @server.tool()
+def unmarked() -> None: ...
+
+@server.tool(annotations=ToolAnnotations(title="Titled"))
+def titled() -> None: ...
+
+@server.tool(annotations=ToolAnnotations(read_only_hint=True))
 def count() -> list[int]:
     return [1]
 
@@ -187,16 +193,17 @@ def test_mcp(mcp_server, tmp_path):
             MCP(mcp_server, only="nope")
     with MCP(mcp_server) as server:
         look, fail, wipe = steps([server], ("look", {"title": "Hi"}), ("fail", {}), ("wipe", {}), files=tmp_path)
-        count, write = steps([server], ("count", {}), ("write", {}))
-    assert count.value == [1] and "approval" in write.result
+        count, *others = steps([server], ("count", {}), ("write", {}), ("unmarked", {}), ("titled", {}))
+    assert count.value == [1] and all("approval" in step.result for step in others)
     assert look.value[0] == "Hi None" and look.files[0].read_bytes() == b"picture"
-    assert fail.failed and "approval" in wipe.result
+    assert fail.failed and "approval" not in fail.result and "approval" in wipe.result
 
 
-@pytest.mark.parametrize("command", ["no-such-program --flag", [sys.executable, "-c", "pass"], ""])
+@pytest.mark.parametrize("command", ["no-such-program --key hunter2", [sys.executable, "-c", "pass"], ""])
 def test_an_mcp_server_that_does_not_start(command):
-    with pytest.raises(SourceError, match="Cannot use the MCP server"):
+    with pytest.raises(SourceError, match="Cannot use the MCP server") as raised:
         MCP(command, seconds=5)
+    assert SECRET not in str(raised.value)
 
 
 def test_gradio(painter, tmp_path):

@@ -1,16 +1,17 @@
 """Citations, "not found" and the strategies."""
 
 import datetime
-import re
+from itertools import pairwise, product
 from pathlib import Path
 
 import pytest
 
+import samples
 from leadrope import Agent, Passage, Tool, ToolCall
 from leadrope.errors import UsageError
 from leadrope.questions import is_broad, subject
 from leadrope.testing import ScriptedModel
-from leadrope.tools import Documents
+from leadrope.tools import Documents, Tables
 
 BUILT = "The lighthouse was built in 1871, after the ship Petrel ran aground."
 KEEPERS = "Its last keepers left the lighthouse in 1987, when the lamp was automated."
@@ -80,11 +81,67 @@ def test_an_answer_may_be_spelt_otherwise(tmp_path, note, question, reply):
 
 def test_inventions_cannot_hide_in_a_field_or_a_lead_in(documents):
     assert ask(documents, WHEN, '["1871", "Thomas Stevenson"]', output=list[str])[0].stop_reason == "not_found"
-    assert ask(documents, WHEN, "As Stevenson wrote in 1650:\nIn 1871.")[0].answer == "In 1871."
+    assert ask(documents, WHEN, "As Stevenson wrote in 1650:\nIn 1871.", f"{BUILT} {KEEPERS}")[0].answer.startswith(
+        BUILT
+    )
 
 
-def test_an_unsupported_last_clause_is_dropped(documents):
-    assert ask(documents, WHEN, "It was built in 1871, under Queen Victoria.")[0].answer == "It was built in 1871."
+def test_no_clause_is_cut_from_an_answer(tmp_path):
+    (tmp_path / "museum.md").write_text(note := "The museum is open every day, except on Mondays.")
+    reply, question = "The museum is open every day, though not on Mondays.", "When is the museum open?"
+    run, model = ask(Documents(tmp_path), question, reply, note)
+    assert (run.answer, run.citations) == (note, (note,))
+    assert not model.backend.requests[1].grammar.accepts("The museum is open every day.")
+    assert ask(Documents(tmp_path), question, reply, "1", formatter="chatml")[0].answer == reply
+
+
+def test_no_step_is_cut_from_an_answer(tmp_path):
+    steps = "Then unscrew the cover of the fuse. Then replace the fuse."
+    (tmp_path / "fuse.md").write_text(note := f"To change the fuse, first switch off the mains. {steps}")
+    reply, question = f"Disconnect the electricity first. {steps}", "How do I change the fuse?"
+    assert ask(Documents(tmp_path), question, reply, "1", formatter="chatml")[0].answer == reply
+    run, model = ask(Documents(tmp_path), question, reply, "none", note, formatter="chatml")
+    assert run.answer == note and not model.backend.requests[-1].grammar.accepts(steps)
+
+
+@pytest.mark.parametrize("task", ["Summarise this document.", "Summarise report.pdf"])
+def test_a_summary_reads_from_the_whole_document_and_says_how_much(tmp_path, task):
+    topics = [
+        f"Topic {name} takes up this page, on which the board gives its view at some length."
+        for name in map("".join, product("abcdefghijkl", "mnopqrstuv"))
+    ]
+    (tmp_path / "report.pdf").write_bytes(samples.pdf(*topics))
+    run, _ = ask(Documents(tmp_path), task, topics[0])
+    pages = [int(passage.source.rpartition("=")[2]) for passage in run.steps[0].passages]
+    assert (pages[0], pages[-1]) == (1, 120) and max(b - a for a, b in pairwise(pages)) <= 8
+    assert run.notes == (
+        f"For this request, only {len(pages)} sentences of 120 paragraphs were read: taken evenly from start to end.",
+    )
+    assert run.notes[0] in run.markdown()
+
+
+def test_a_result_that_was_cut_to_fit_is_noted(caplog):
+    model = ScriptedModel(ToolCall("log", {}), "All is well.", window=1000)
+    [note] = Agent(model, [Tool(lambda: "All is well. " * 999, name="log")]).run("Any errors?").notes
+    assert "of the 12,987 characters" in note and note in caplog.text
+
+
+def test_deleted_text_is_neither_shown_nor_cited_in_a_follow_up(documents, tmp_path):
+    again = ToolCall("search_documents", {"query": "lighthouse keepers"})
+    model = ScriptedModel("In 1871.", again, "In 1987.", "none")
+    agent = Agent(model, [documents])
+    first = agent.run(WHEN)
+    assert KEEPERS in model.prompts[0]
+    (file := tmp_path / "notes" / "light.md").write_bytes(file.read_bytes().replace(KEEPERS.encode(), b""))
+    run = agent.run("When did the keepers leave the lighthouse?", after=first)
+    assert (run.answer, run.citations) == (None, ()) and "1987" not in model.prompts[1] and BUILT in model.prompts[1]
+
+
+def test_documents_beside_a_table_are_still_read_and_checked(documents, tmp_path):
+    (tmp_path / "ships.csv").write_text("ship,tons\nPetrel,300")
+    tools = [Tables(tmp_path / "ships.csv")]
+    assert ask(documents, WHEN, "It", "It was built in 1871.", tools=tools)[0].citations == (BUILT,)
+    assert ask(documents, WHEN, "```sql\nSELECT tons FROM ships\n```", "In 1650.", tools=tools)[0].answer is None
 
 
 def test_a_rambling_answer_is_asked_for_again(documents):
@@ -153,17 +210,17 @@ def test_another_source_is_tried_before_giving_up(documents):
     assert run.answer == reply and run.citations[0].source == "archive"
 
 
-def test_a_broad_answer_has_cited_paragraphs_and_loses_its_inventions(documents):
-    reply = (
-        "The lighthouse was built in 1871. It cost 9,000 crowns.\n\n"
-        "Queen Victoria visited it twice.\n\n"
-        "The keepers left in 1987, when the lamp was automated ![lamp](lamp)."
-    )
-    run, model = ask(documents, "Summarise what my notes say about the lighthouse.", reply)
-    assert [claim.citations for claim in run.claims] == [(BUILT,), (KEEPERS,)]
-    assert "paragraphs" in model.prompts[0] and not re.search("crowns|Victoria", run.answer)
+def test_a_broad_answer_has_cited_paragraphs_or_falls_whole(documents):
+    task = "Summarise what my notes say about the lighthouse."
+    reply = "## Story\n\nThe lighthouse was built in 1871.\n\n"
+    reply += "The keepers left in 1987, when the lamp was automated ![lamp](lamp)."
+    run, model = ask(documents, task, reply)
+    assert [claim.citations for claim in run.claims] == [(), (BUILT,), (KEEPERS,)]
+    assert "paragraphs" in model.prompts[0] and run.answer == reply
     assert "built in 1871. [1]\n\n" in run.markdown() and f"> {KEEPERS}" in run.markdown()
     assert "![" not in run.markdown()
+    run, _ = ask(documents, task, f"{reply}\n\nQueen Victoria visited it twice.", quoted := f"{BUILT} {KEEPERS}")
+    assert (run.answer, run.citations) == (quoted, (BUILT, KEEPERS))
 
 
 def test_which_questions_are_broad():
@@ -190,3 +247,11 @@ def test_self_ask_searches_for_its_follow_up_questions(documents):
 def test_an_unknown_strategy_is_refused():
     with pytest.raises(UsageError, match="direct, react, self-ask"):
         Agent(ScriptedModel(), strategy="guess")
+
+
+def test_the_item_that_a_task_names_is_repeated_after_a_long_list():
+    berths = Tool(lambda: [{"berth": n, "boat": "Tern" if n == 863 else "Auk"} for n in range(999)], name="berths")
+    for task, hint in (("Which boat is in berth 863?", '{"berth": 863, "boat": "Tern"}'), ("How many boats?", "")):
+        model = ScriptedModel(ToolCall("berths", {}), "Done.")
+        Agent(model, [berths]).run(task)
+        assert hint in model.prompts[1] and ("closest" in model.prompts[1]) == bool(hint)

@@ -1,7 +1,6 @@
 import csv
 import errno
 import gzip
-import json
 import os
 import shutil
 import sqlite3
@@ -15,52 +14,15 @@ from pathlib import Path
 import pytest
 from pyarrow import parquet
 
+from jobs import FIELDS, fetched, lines, parts, product, titles
 from leadrope import cli
-from leadrope.collect import Search, collect, journal, lists
+from leadrope.collect import Search, journal, lists
 from leadrope.errors import JobError, LeadropeError, ModelError
 from leadrope.testing import ScriptedModel
 from leadrope.tools import Documents
 from oracle import oracle
 
-FIELDS = "title, price:float"
 ROOT = Path(__file__).parents[1]
-
-
-def product(number, more=""):
-    return f"<h1>Part {number}</h1><p>Price: ${number}.50</p>{more}"
-
-
-@pytest.fixture
-def urls(site):
-    site.routes |= {f"/{number}": product(number) for number in range(6)}
-    return [f"{site.url}/{number}" for number in range(6)]
-
-
-@pytest.fixture
-def job(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def job(sources, schema=FIELDS, output="out.jsonl", **options):
-        return collect(sources, schema, output=output, **{"model": oracle(), "delay": 0, "progress": False} | options)
-
-    return job
-
-
-def lines(name="out.jsonl"):
-    return [json.loads(line) for line in Path(name).read_text(encoding="utf-8").splitlines()]
-
-
-def titles(name="out.jsonl"):
-    return sorted(row["data"]["title"] if row["data"] else row["error"] for row in lines(name))
-
-
-def parts(*numbers):
-    return [f"Part {number}" for number in numbers]
-
-
-def fetched(site):
-    paths, site.requests[:] = sorted(request.path for request in site.requests if request.path != "/robots.txt"), []
-    return paths
 
 
 def test_a_row(job, urls):
@@ -183,8 +145,8 @@ def test_nothing_is_mixed_or_overwritten(job, urls, output):
     refused("not a report", report=shutil.copy(ROOT / "LICENSE", "mine.html"))
     (other := oracle()).backend.name = "other.gguf"
     refused("keeps its model", model=other)
-    Path(output).write_bytes(Path(output).read_bytes().replace(b"Part 1", b"Mended"))
-    refused("has been changed")
+    Path(output).write_bytes(Path(output).read_bytes().replace(b"source", b"origin"))
+    refused("has been changed|no longer has the column `source`")
 
 
 def test_a_resumed_job_loads_its_own_model(job, urls, random_path, monkeypatch, capsys):
@@ -221,10 +183,12 @@ def test_a_server_that_has_changed_its_model_is_refused(job, site):
         job("ships.txt", None, task="Who sails {ship}?", model=site.url)
 
 
-def test_version_1_of_the_journal_opens(job):
-    shutil.copytree(ROOT / "tests" / "stored" / "job-1", ".", dirs_exist_ok=True)
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_version_of_the_journal_opens(job, version):
+    shutil.copytree(ROOT / "tests" / "stored" / f"job-{version}", ".", dirs_exist_ok=True)
     done = job("http://127.0.0.1:9/1", limit=0)
-    first, second = done
+    first, second, *later = done
+    assert [(row.status, row.data["title"]) for row in later] == [("gone", "Part 3")] * (version - 1)
     assert (done.left, first.data, first.input) == (0, {"title": "Part 1", "price": 1.5}, {"note": "é"})
     assert first.evidence["price"].quote == "1.50" and second.error == "it answered HTTP 404"
 
@@ -288,8 +252,8 @@ def test_lists_as_people_save_them(tmp_path, name, text):
     [
         (f"shop,photo\n{B},{B}".encode(), "Choose one with `--column`"),
         (f"url,note\n{B},a\n{B},a,b".encode(), "Line 3 .* has 3 cells"),
-        (f'url,note\n{B},a\n{B},"open\n{B},b'.encode(), "stray quote"),
-        (f"url,note\n{B},é".encode("cp1252"), "not UTF-8"),
+        (f'url,note\n{B},a\n{B},"open, still\n{B},b'.encode(), "stray quote"),
+        (bytes(range(32)) * 9, "not text"),
         (b"name\nAnn", "lists no web address"),
     ],
 )
@@ -307,13 +271,18 @@ def test_columns_are_carried_and_no_line_is_lost(job, site, urls):
     assert fetched(site) == ["/1"]
 
 
-def test_a_folder(job):
+def test_a_folder(job, caplog):
     for name in ("pages/a.html", "pages/deep/b.HTM", "pages/.hidden.html", "pages/c.png"):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(product(len(name)))
     Path("pages/d.html.gz").write_bytes(gzip.compress(product(14).encode()))
+    Path("pages/saved.php").write_text(product(1))
+    Path("pages/link.html").symlink_to("a.html")
     for _ in range(2):
         job("pages", output="pages/out.jsonl", report="pages/report.html")
+    assert (
+        all(name in caplog.messages[-1] for name in ("saved.php", "link.html", "c.png")) and "out." not in caplog.text
+    )
     assert titles("pages/out.jsonl") == parts(12, 14, 16)
 
 

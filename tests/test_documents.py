@@ -1,5 +1,6 @@
 """Files to text, the index on disk, and what a search selects."""
 
+import errno
 import gzip
 import json
 import os
@@ -16,6 +17,7 @@ from tokenizers import Tokenizer
 
 import samples
 from leadrope import Agent, ToolCall
+from leadrope.cli import cache
 from leadrope.errors import DownloadError, SourceError
 from leadrope.messages import RELEVANT
 from leadrope.models import reranker, store
@@ -24,7 +26,7 @@ from leadrope.sources import database, index
 from leadrope.sources.html import visible_text
 from leadrope.sources.splitting import paragraphs
 from leadrope.testing import ScriptedModel
-from leadrope.tools import Documents
+from leadrope.tools import Documents, Web
 
 
 def found(folder, question, **options):
@@ -61,11 +63,10 @@ def test_a_query_is_only_words(folder, query):
     assert "ferry" in Documents(folder).search(query)[0].text
 
 
-def test_files_as_windows_saves_them(folder):
-    expected = found(folder, "ferry")
-    file = folder / "harbour.MD"
-    file.write_bytes(file.read_text(encoding="utf-8").replace("\n", "\r\n").encode("utf-8-sig"))
-    assert found(folder, "ferry") == expected
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_files_as_windows_saves_them(tmp_path, encoding):
+    (tmp_path / "a.txt").write_bytes("Ferries\r\n\r\nThe ferry to the café costs €5.\r\n".encode(encoding))
+    assert "The ferry to the café costs €5." in [passage.text for passage in found(tmp_path, "ferry")]
 
 
 ROW = {"source": "https://shop.test/a", "status": "ok", "data": {"name": "Anchor", "price": 40, "sku": "\ud83d"}}
@@ -160,7 +161,7 @@ def test_a_zim_archive_is_searched_through_its_own_index(folder):
 
 def test_what_cannot_be_read_is_named_and_skipped(folder, caplog):
     bad = {
-        "old.txt": ("é".encode("cp1252"), "not UTF-8"),
+        "program.txt": (bytes(range(32)) * 9, "not text"),
         "scan.pdf": (samples.pdf(""), "probably a scan"),
         "locked.pdf": (samples.pdf("Secret", encrypted=True), "encrypted"),
         "half.epub": (samples.epub("<p>Rope")[:-9], "not a whole EPUB"),
@@ -248,11 +249,62 @@ def test_the_index_is_private_versioned_and_can_be_cleared(folder):
         connection.execute("PRAGMA user_version = 99")
     with pytest.raises(SourceError, match="newer leadrope"):
         Documents(folder)
-    assert store.clear(database.folder()) > 0 and not file.exists()
-    file.parent.mkdir()
+    assert store.delete(database.own_files()) > 0 and not file.exists()
     file.write_text("not a database" * 100)
     with pytest.raises(SourceError, match="leadrope clear"):
         Documents(folder)
+
+
+@pytest.mark.parametrize("foreign", [False, True])
+def test_clear_deletes_only_what_we_made(folder, foreign):
+    Documents(folder, rerank=False)
+    store.preambles().mkdir()
+    ours = [database.folder() / "index.sqlite", store.preambles() / f"{'a' * 32}.state"]
+    theirs = [database.folder() / "thesis.md", database.folder() / "old" / "a.md", store.preambles() / "my.state"]
+    for file in (ours[1], *theirs):
+        file.parent.mkdir(exist_ok=True)
+        file.write_text("words")
+    if foreign:
+        theirs.append(database.folder() / "web.sqlite")
+        with closing(sqlite3.connect(theirs[-1])) as connection:
+            connection.execute("CREATE TABLE mine (a)")
+        with pytest.raises(SourceError, match="is not leadrope's"):
+            Web(rerank=False)
+    cache.clear()
+    assert all(map(Path.exists, theirs)) and not any(map(Path.exists, ours))
+
+
+@pytest.mark.parametrize("change", ["deleted", "edited", "folder deleted"])
+def test_deleted_words_leave_the_indexs_bytes(folder, tmp_path, change):
+    def is_stored():
+        return any(b"quokka" in file.read_bytes() for file in database.folder().iterdir())
+
+    (other := tmp_path / "other").mkdir()
+    (file := (other if change == "folder deleted" else folder) / "a.md").write_text("The quokka is a secret.")
+    still_open = Documents(folder, other, rerank=False)
+    assert is_stored()
+    file.write_text("Nothing.") if change == "edited" else file.unlink()
+    Documents(folder, rerank=False)
+    assert not is_stored() and not still_open.search("quokka")
+
+
+def test_a_cache_that_cannot_be_written_says_so(folder, monkeypatch):
+    def read_only(*_, **__):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr(Path, "mkdir", read_only)
+    with pytest.raises(SourceError, match=r"Read-only file system.*LEADROPE_CACHE"):
+        Documents(folder)
+
+
+def test_scanned_pages_and_links_are_named(folder, caplog):
+    (folder / "lease.pdf").write_bytes(samples.pdf("The rent is 900 a month.", "", "Scanned 3", "Scanned 4", "End"))
+    (folder / "link.md").symlink_to(folder / "japan.txt")
+    for _ in range(2):
+        caplog.clear()
+        run = Agent(ScriptedModel("It is 900."), [Documents(folder)]).run("What is the rent?")
+        assert run.answer and "no text on 3 of its 5 pages (2–4)" in run.notes[0] and "`link.md`" in caplog.text
+    assert Agent(ScriptedModel("At noon."), [Documents(folder)]).run("When does the ferry leave?").notes == ()
 
 
 def test_splitting_loses_no_text_and_keeps_offsets():

@@ -2,6 +2,7 @@ import dataclasses
 import datetime
 from decimal import Decimal
 
+import pandas as pd
 import pytest
 
 from leadrope import Agent, Tool, ToolCall
@@ -136,10 +137,35 @@ def test_an_agent_that_is_a_tool_takes_no_address_from_its_caller(site):
 
 @pytest.mark.parametrize("formatter", ["chatml", "smollm2"])
 def test_a_fix_is_returned_as_it_ran(formatter):
-    model = ScriptedModel(block(FIXED) if formatter == "smollm2" else python(FIXED), formatter=formatter)
+    model = ScriptedModel(*map(block if formatter == "smollm2" else python, (BUGGY, FIXED)), formatter=formatter)
     run = Agent(model, [Python()]).run(f"Debug this:\n{BUGGY}")
-    assert "not callable" in model.prompts[0]
+    assert "not callable" in model.prompts[1] and not model.backend.requests[0].grammar.accepts("Use brackets.")
     assert run.answer == f"{block(FIXED)}\n\nIt prints:\n0\n1\n2"
+
+
+@pytest.mark.parametrize("strategy", ["direct", "code"])
+@pytest.mark.parametrize("copies", [False, True])
+def test_pasted_code_calls_no_tool_unless_the_user_agrees(strategy, copies):
+    deleted, code = [], 'delete_account("ann")'
+
+    def delete_account(name: str) -> None:
+        deleted.append(name)
+
+    def run(**options):
+        model = ScriptedModel(*[(block if strategy == "code" else python)(code)] * copies, "It deletes an account.")
+        agent = Agent(model, [Python(), delete_account], strategy=strategy, **options)
+        return agent.run(f"Explain this, but do NOT run it:\n{block(code)}")
+
+    assert run().answer == "It deletes an account." and not deleted
+    assert run(approve=lambda _: True).answer and deleted == ["ann"] * copies
+
+
+def test_a_data_frame_keeps_its_middle_rows():
+    frame = pd.DataFrame({"boat": [f"Boat {n}" for n in range(99)] + [None]})
+    tools = [Python(), Tool(lambda: frame, name="boats"), Tool(lambda: {"n": frame.count()}, name="counts")]
+    model = ScriptedModel(ToolCall("boats", {}), python("boats()[50], boats()[99], counts()"), "Done.")
+    listed, *_, program, _ = Agent(model, tools).run("Go").steps
+    assert '"Boat 50"' in listed.result and program.value == ({"boat": "Boat 50"}, {"boat": None}, {"n": {"boat": 99}})
 
 
 def test_a_weak_model_neither_restates_a_result_nor_invents_one():

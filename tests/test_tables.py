@@ -12,8 +12,7 @@ import pytest
 from leadrope import Agent, Context, ToolCall, grammars
 from leadrope.errors import SourceError
 from leadrope.sources.tables import workbooks
-from leadrope.sources.tables.columns import typed
-from leadrope.sources.tables.sheets import sheets_in
+from leadrope.sources.tables.sheets import tables_in
 from leadrope.testing import ScriptedModel
 from leadrope.tools import Tables
 from leadrope.tools.tables import charts, database, jail, sql
@@ -66,38 +65,71 @@ def test_so_do_a_workbook_and_parquet(tmp_path):
 
 
 def last_column(text, folder):
+    """Its values, and all that is said of the table."""
     (folder / "t.csv").write_text(text.replace(" / ", "\n"), encoding="utf-8")
-    return typed(sheets_in(folder / "t.csv")[0])[-1]
+    return read_last_column(folder / "t.csv")
+
+
+def read_last_column(path):
+    [table, *_], notes = tables_in(path)
+    return table.columns[-1].values, " ".join([*notes, *table.notes, *table.columns[-1].notes])
 
 
 @pytest.mark.parametrize(
     ("text", "values", "said"),
     [
-        ("# Items,n / # 12,1 / # a comment / b,2", [1, 2], ""),
-        ("# saved, by Ann / a,n / x,1", [1], "above it"),
-        ("Account:,123 / Period:,May / a,n / x,1", [1], "above it"),
+        ("# Items,n / # 12,1 / # a comment / b,2", [1, 2], "a comment"),
+        ("# saved, by Ann / a,n / x,1", [1], "above the header"),
+        ("Account:,123 / Period:,May / a,n / x,1", [1], "above the header"),
         ("a,,,n / x,y,z,1 / x,y,z,2", [1, 2], ""),
-        ("a,mass / ,kg / x,1 / y,2", [1, 2], "second row"),
-        ("a,mark / Ann,absent / x,1 / y,2", ["absent", "1", "2"], "`absent` is no number"),
+        ("a,mass / ,kg / x,1 / y,2", [1, 2], ""),
+        ("a,mark / Ann,absent / x,1 / y,2", [None, 1, 2], "empty: `absent`"),
         ("a, full;price, net;n / x;1,5;2,5 / y;2,5;3,5", [2.5, 3.5], ""),
         ("a,n / N,1 / N,2 / N Total,3 / S,4 / S Total,4 / Grand Total,7 / Average,2.3 / By Ann", [1, 2, 4], "left out"),
         ("a,n / Total,7 / N,3 / S,4", [3, 4], "left out"),
         ("a,n / N,3 / S,4 / ,7", [3, 4], "left out"),
-        ("a,n / Shell,5 / BP,7 / Total,3", [5, 7, 3], "kept as data"),
-        ("a,n / Up,1 / Total Recall,1 / Source Code,", [1, 1, None], ""),
-        ("a,n / x,5.50- / y,–2 / z,1’200.5 / w,#DIV/0!", [-5.5, -2, 1200.5, None], ""),
+        ("a,n / Shell,5 / BP,7 / Total,3", [5, 7, 3], "counted as data"),
+        ("a,n / Up,1 / Total Recall,1 / Source Code,", [1, 1, None], "Total Recall"),
+        ("a,n / x,5.50- / y,–2 / z,1’200.5 / w,#DIV/0!", [-5.5, -2, 1200.5, None], "#DIV/0!"),
         ("a;n / x;R$ 1.200,50 / y;1,5E+03", [1200.5, 1500], ""),
         ("a,n / x,$5 / y,€7", ["$5", "€7"], "units"),
         ("a,n / x,+4915112345678", ["+4915112345678"], ""),
         ("a,n / x,10.10.10.100", ["10.10.10.100"], ""),
         ("a,d / x,15-Jan-24 / y,15/01/68", [datetime.date(2024, 1, 15), datetime.date(1968, 1, 15)], "two digits"),
+        ("a,n / N,310 / S,450 / E,120 / Итого,880", [310, 450, 120], "left out: `Итого, 880`"),
+        ("a,n / N,1 / S,2 / Zus.,3 / E,4 / W,5 / Zus.,9 / Alle,12", [1, 2, 4, 5], "left out"),
+        ("a,n / N,1 / S,2 / E,3 / W,9", [1, 2, 3, 9], "counted as data: `E, 3`"),
+        ("a,b,n / N,x,310 / S,y,450 / E,z,760", [310, 450, 760], ""),
+        ("a,n / World,880 / N,310 / S,450 / E,120", [310, 450, 120], "`World, 880`"),
+        ("a,b,n / N,x,1 / S,y,2 / E,z,6 / Media,,3", [1, 2, 6], "`Media, 3`"),
+        (
+            "a,b,n / N,x,10 / S,y,20 / ,c/f,30 / a,b,n / ,b/f,30 / E,z,5 / W,z,7 / V,z,1 / ,End,43",
+            [10, 20, 5, 7, 1],
+            "b/f",
+        ),
+        ("a,n / In,5 / Out,7 / , / Costs / b,m / Tea,100 / Ink,200", [5, 7], "2 tables"),
+        ("a,n,,b,m / x,1,,p,10 / y,2,,q,20 / z,4,,,", [1, 2, 4], "2 tables"),
+        ("a,n /  / x,1 /  / y,2 /  / z,4", [1, 2, 4], ""),
+        ("a,n / Fruit / x,1 / y,5 /  / Nuts / z,4", [1, 5, 4], "`section`: `Fruit`, `Nuts`"),
+        ("a,b,n / N,x,1 / ,y,5 / ,z,2 / S,x,4", [1, 5, 2, 4], "the value above it"),
+        ("a,n / x,1.200 / y,950", [1200, 950], "`1.200` is read as 1200"),
+        ("a,n / x,1.234 / y,2.718", [1.234, 2.718], "`1.234` is read as 1.234"),
+        ("a,n / x,12 kg / y,3.5 kg", [12, 3.5], ""),
+        ("a,t / x,36:30 / y,0:45 / ,37:15", [36.5, 0.75], "hours"),
+        (
+            "a,t / x,2024-01-01T23:00-05:00 / y,2024-01-02T01:00Z",
+            [datetime.datetime(2024, 1, 2, h) for h in (4, 1)],
+            "UTC",
+        ),
+        ('a\tunit\tn / x\t"\t1 / y\tmm\t5 / z\t"\t2', [1, 5, 2], ""),
+        ('a,n / "two / lines",1 / y,5', [1, 5], ""),
         ("a,Order date / x,45306", [45306], "If it is a day"),
     ],
 )
-def test_nothing_is_lost_or_counted_twice_without_a_word(text, values, said, tmp_path, caplog):
-    caplog.set_level("INFO", "leadrope")
-    assert last_column(text, tmp_path) == values
-    assert said in caplog.text if said else not caplog.text
+def test_nothing_is_lost_or_counted_twice_without_a_word(text, values, said, tmp_path):
+    found, notes = last_column(text, tmp_path)
+    assert found == values
+    assert said in notes if said else not notes
 
 
 def test_a_workbook_as_people_keep_it(tmp_path, monkeypatch):
@@ -110,11 +142,90 @@ def test_a_workbook_as_people_keep_it(tmp_path, monkeypatch):
         sheet.merge_cells("B2:B3")
     book["Old"].sheet_state = "hidden"
     book.save(tmp_path / "t.xlsx")
-    [sheet] = sheets_in(tmp_path / "t.xlsx")
-    assert typed(sheet)[:2] == [["North", "North", "South"], ["1.125", "big", "2"]]
+    [table], notes = tables_in(tmp_path / "t.xlsx")
+    assert [one.values for one in table.columns[:3]] == [
+        ["North", "North", "South"],
+        ["1.125", "big", "2"],
+        [1.125, None, 2],
+    ]
+    assert "A cover" in notes[0] and "`Old`" in notes[1]
     monkeypatch.setattr(workbooks, "MAX_UNPACKED_BYTES", 100)
     with pytest.raises(SourceError, match="unpacks"):
-        sheets_in(tmp_path / "t.xlsx")
+        tables_in(tmp_path / "t.xlsx")
+
+
+def workbook(path, *rows, change=lambda sheet: None):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    change(book.active)
+    book.save(path := path / "t.xlsx")
+    return path
+
+
+def test_formulas_without_values_are_refused_unless_they_are_only_the_totals(tmp_path):
+    rows = [["Item", "Each", "Cost"], ["Tea", 2, 4], ["Ink", 3, 9]]
+    assert read_last_column(workbook(tmp_path, *rows, ["All", None, "=SUM(C2:C3)"]))[0] == [4, 9]
+    with pytest.raises(SourceError, match=r"`Cost` .* saved without their values"):
+        tables_in(workbook(tmp_path, *rows, ["Pen", 5, "=B4*2"]))
+
+
+def test_durations_hidden_rows_and_merged_cells(tmp_path):
+    def change(sheet):
+        for cells in ("A1:A2", "B1:C1", "D1:E1", "B3:B4"):
+            sheet.merge_cells(cells)
+        sheet.row_dimensions[4].hidden = True
+
+    hours = [datetime.timedelta(hours=n) for n in (30, 1.5)]
+    rows = [
+        ["Kiln", "May", None, "June"],
+        [None, "Fee", "Run", "Fee", "Run"],
+        ["A", 9, 1, 2, hours[0]],
+        ["B", None, 3, 4, hours[1]],
+    ]
+    [table], [note] = tables_in(workbook(tmp_path, *rows, change=change))
+    assert [one.name for one in table.columns] == ["Kiln", "May Fee", "May Run", "June Fee", "June Run hours"]
+    assert (table.columns[1].values, table.columns[-1].values) == ([9, None], [30, 1.5]) and "hidden" in note
+
+
+@pytest.mark.parametrize(
+    ("encoding", "town"), [("cp1252", "Valcœur-sur-Écrin"), ("utf-16", "Łódź"), ("cp932", "東京都")]
+)
+def test_a_csv_as_excel_saves_it(tmp_path, encoding, town):
+    (tmp_path / "sales.csv").write_text(f"town;n\n{town};1", encoding=encoding)
+    assert records(tmp_path / "sales.csv") == [{"town": town, "n": 1}]
+
+
+def test_letter_case_tells_codes_apart_but_not_words(tmp_path):
+    (tmp_path / "t.csv").write_text("id,town,n\nab1,Leeds,17\nAB1,LEEDS,240")
+    for where, total, said in (("id = 'AB1'", "240", "different values"), ("town = 'leeds'", "257", "the same value")):
+        model = ScriptedModel(f"```sql\nSELECT SUM(n) FROM t WHERE {where}\n```", formatter="smollm2")
+        run = Agent(model, [Tables(tmp_path / "t.csv")]).run("How many has AB1?")
+        assert run.answer == total and len(run.notes) == 1 and said in run.notes[0] and "'ab1')" not in model.prompts[0]
+
+
+def test_an_edited_file_is_read_again(tmp_path):
+    (file := tmp_path / "t.csv").write_text("a,n\nx,1")
+    tables = Tables(file)
+    file.write_text("a,n\nx,1\ny,5")
+    assert tables.sql("SELECT SUM(n) FROM t", Context(("",))).text == "6"
+    file.write_text("a,m\nx,1")
+    with pytest.raises(SourceError, match="has no `n` now"):
+        tables.sql("SELECT COUNT(*) FROM t", Context(("",)))
+
+
+def test_random_tables_lose_their_totals_and_never_a_row_without_a_word(tmp_path):
+    draw = random.Random(0)
+    for _ in range(150):
+        groups = [
+            [draw.randint(1, draw.choice([9, 999])) for _ in range(draw.randint(3, 6))]
+            for _ in range(draw.randint(1, 3))
+        ]
+        amounts, has_totals = [n for group in groups for n in group], draw.random() < 0.5
+        rows = [f"r{draw.random()},{n}" for group in groups for n in (*group, *[sum(group)] * has_totals)]
+        values, notes = last_column(" / ".join(["a,n", *rows]), tmp_path)
+        assert values == amounts or "rows" in notes
+        assert values == amounts or max(amounts) < 100 or min(amounts) < 10
 
 
 def test_names_are_kept_apart_and_a_path_is_no_pattern(tmp_path, monkeypatch):
@@ -145,6 +256,7 @@ def test_a_chart_is_drawn_only_if_asked_for(task, kind):
     [
         ("day,n\n01/02/2024,1\n03/04/2024,2\n", "day or the month first"),
         ("name;n\na;1.200\nb;3.400\n", "decimals or thousands"),
+        ("name,n\na,1.200\nb,3.400\n", "decimals or thousands"),
         ("a,b\n1,2\n3,4,5\n", "has 3 cells"),
         ("a,1.5\nb,2.5\n", "no header"),
         ("a,b\n", "no rows"),

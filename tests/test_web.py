@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import re
 import time
+import zlib
 from contextlib import suppress
 from datetime import date
 from email.utils import formatdate
@@ -10,9 +12,9 @@ from email.utils import formatdate
 import pytest
 
 import samples
-from leadrope import Agent, Context, ToolCall
+from leadrope import Agent, Chat, Context, ToolCall, networks
 from leadrope.errors import SourceError, UsageError
-from leadrope.sources.web import addresses, cache
+from leadrope.sources.web import cache
 from leadrope.sources.web.fetch import Fetcher
 from leadrope.sources.web.manners import Pace, Unavailable, retry_after
 from leadrope.sources.web.pages import Pages
@@ -247,7 +249,7 @@ def test_private_addresses_are_refused_also_by_name_and_after_a_redirect(site):
 
 
 def test_a_public_host_is_reached_at_the_address_that_was_checked(site, monkeypatch):
-    monkeypatch.setattr(addresses, "is_public", lambda _: True)
+    monkeypatch.setattr(networks, "is_public", lambda _: True)
     site.routes["/"] = ARTICLE
     assert "1932" in pages([]).read(site.url.replace("127.0.0.1", "localhost")).parts[""]
     assert site.requests[0].headers["host"].startswith("localhost:")
@@ -257,8 +259,8 @@ def test_which_addresses_are_public():
     private = (
         "10.0.0.1 169.254.169.254 100.64.0.1 0.0.0.0 224.0.0.1 ::1 fd00::1 ::ffff:10.0.0.1 64:ff9b::a00:1 2002:a00:1::"
     )
-    assert not any(map(addresses.is_public, private.split()))
-    assert all(map(addresses.is_public, ["93.184.216.34", "2606:4700::1111"]))
+    assert not any(map(networks.is_public, private.split()))
+    assert all(map(networks.is_public, ["93.184.216.34", "2606:4700::1111"]))
 
 
 def drip(start):
@@ -276,6 +278,8 @@ def drip(start):
     ("route", "message"),
     [
         (status(200, gzip.compress(b" " * 9_000_000), content_encoding="gzip"), "over 5 MB"),
+        (status(200, gzip.compress(ARTICLE.encode())[:600], content_encoding="gzip"), "cut short"),
+        (status(206, ARTICLE), "HTTP 206"),
         (status(200, "x", content_encoding="br"), "not asked for"),
         (status(200, b"\x89PNG", content_type="image/png"), "not a page of text"),
         (status(302, location="/"), "redirects more than"),
@@ -296,3 +300,54 @@ def test_a_page_that_cannot_be_read_says_why(site, route, message):
 def test_a_hiccup_is_tried_again(site, hiccup):
     site.routes["/"] = in_turn(hiccup, hiccup, status(200, ARTICLE))
     assert pages().read(site.url).parts
+
+
+@pytest.mark.parametrize(
+    ("declared", "real"), [("utf-8", "cp1252"), ("iso-8859-1", "utf-8"), ("iso-8859-1", "cp1252"), ("utf-8", "utf-16")]
+)
+@pytest.mark.parametrize("in_header", [True, False])
+def test_a_page_is_read_in_the_charset_that_it_has(site, declared, real, in_header):
+    text = "Das Café Müller öffnet früh, für 5 €."
+    body = f"{f'<meta charset={declared}>' * (not in_header)}<p>{text}".encode(real)
+    site.routes["/"] = status(200, body, content_type="text/html" + f"; charset={declared}" * in_header)
+    assert pages().read(site.url).parts[""] == text
+
+
+@pytest.mark.parametrize(
+    "packed",
+    [
+        gzip.compress(b"<p>Who") + gzip.compress(b"le"),
+        zlib.compress(b"<p>Whole"),
+        zlib.compress(b"<p>Whole", wbits=-15),
+    ],
+    ids=["members", "zlib", "raw"],
+)
+def test_each_kind_of_compressed_stream_is_read(site, packed):
+    site.routes["/"] = status(200, packed, content_encoding="gzip" if packed[0] == 0x1F else "deflate")
+    assert pages().read(site.url).parts[""] == "Whole"
+
+
+def test_a_cookie_lasts_for_one_fetch(site):
+    def gate(request):
+        request.reply(ARTICLE) if request.headers["cookie"] == "a=1" else request.reply(
+            "", 302, location="/", set_cookie="a=1"
+        )
+
+    site.routes["/"] = gate
+    fetcher = Fetcher(LOCAL, gap=0)
+    assert [fetcher.get(site.url).status for _ in range(2)] == [200, 200] and paths(site).count("/") == 4
+
+
+def test_a_contact_is_in_the_user_agent(site, monkeypatch):
+    monkeypatch.setenv("LEADROPE_CONTACT", "me@example.org\r\nX: é")
+    Fetcher(LOCAL).get(site.url, crawling=False)
+    assert re.fullmatch(r"leadrope/\S+ \(me@example.org%0D%0AX: %C3%A9\)", site.requests[0].headers["user-agent"])
+
+
+def test_a_password_in_a_task_goes_to_its_host_alone(site, tmp_path):
+    site.routes["/a"] = lambda request: request.reply(ARTICLE, 200 if request.headers["authorization"] else 401)
+    model, address = ScriptedModel("In 1932."), site.url.replace("//", "//ann:hunter2@")
+    chat = Chat(Agent(model, [Web(allow_hosts=LOCAL)]), tmp_path / "chat.jsonl")
+    run = chat.send(f"{WHEN} See {address}/a")
+    assert run.citations[0].source == f"{site.url}/a" and cache.Cache().page(f"{site.url}/a") is None
+    assert "hunter2" not in f"{run} {run.markdown()} {model.prompts} {(tmp_path / 'chat.jsonl').read_text()}"

@@ -55,7 +55,7 @@ def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app()
-    except LeadropeError as error:
+    except (LeadropeError, OSError) as error:
         from leadrope.cli.terminal import printable, progress
 
         progress.print(printable(f"Error: {error}"), style="red")

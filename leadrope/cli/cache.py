@@ -25,8 +25,9 @@ def index(paths: Annotated[list[Path], Argument(help="Folders or files.")]) -> N
 def clear() -> None:
     """Delete the index, and the saved pages, searches and preambles. Models stay."""
     from leadrope.cli.terminal import progress
+    from leadrope.engine.llama import preambles
     from leadrope.models import store
     from leadrope.sources import database
 
-    freed = store.clear(database.folder()) + store.clear(store.preambles())
+    freed = store.delete([*database.own_files(), *preambles.own_files(store.preambles())])
     progress.print(f"Deleted {freed / 1e6:.1f} MB from {store.cache_folder()}.")

@@ -106,8 +106,10 @@ def _summary(done: "Collection", output: Path, report: Path | None) -> str:
     rows, errors = _counted(done.rows, "row"), _counted(done.errors, "error")
     lines = [f"{output}: {rows}, {done.doubtful:,} with a value to check, {errors}."]
     if done.errors:
-        first = next(row for row in done if row.error)
+        first = next(row for row in done if row.status == "error")
         lines.append(f"The first error: {first.source}: {first.error}")
+    if done.gone:
+        lines.append(f"Kept from sources that are gone, and marked so: {_counted(done.gone, 'row')}.")
     if not done.visited and not done.left:
         lines.append("Every source had been collected. To collect them again, pass --refresh.")
     if done.to_retry or done.left:

@@ -1,6 +1,7 @@
 """Shows a run as it happens, and its result."""
 
 import json
+import sys
 import textwrap
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -93,6 +94,10 @@ def show_result(run: Run, *, echoed: bool = False) -> None:
     elif run.stop_reason == "not_found":
         print(f"Not found. {'The closest passages:' if run.closest else 'The search matched nothing.'}")
         print(_listed(run.closest), end="")
+    for note in run.notes:  # With the answer, unless that is JSON for a program to read.
+        print(
+            printable(f"Note: {note}"), file=sys.stderr if run.claims and not isinstance(message, str) else sys.stdout
+        )
     for path in run.files:
         progress.print(printable(f"File: {path}"))
     if run.stop_reason in _REASONS:
@@ -118,4 +123,5 @@ def as_json(run: Run) -> str:
         "steps": [{"tool": step.tool, "arguments": step.arguments, "result": step.result} for step in run.steps],
         "usage": asdict(run.usage),
     }
-    return json.dumps(report | {"files": list(map(str, run.files))} if run.files else report)
+    optional = {"files": list(map(str, run.files)), "notes": run.notes}
+    return json.dumps(report | {key: value for key, value in optional.items() if value})

@@ -16,7 +16,7 @@ from leadrope.engine.settings import StrategyName
 from leadrope.errors import UsageError
 
 if TYPE_CHECKING:
-    from leadrope import Agent, Model, Tool
+    from leadrope import Agent, Model, Tool, ToolCall
 
 
 def _panel(title: str) -> Callable[..., Any]:
@@ -111,6 +111,7 @@ class AgentOptions:
     system: Annotated[str, _Agent(help="Instructions for the model.", show_default=False)] = ""
     reminder: Annotated[str, _Agent(help="Repeated after the newest message.", show_default=False)] = ""
     strategy: Annotated[StrategyName, _Agent(help="How the model gets to its calls.")] = "direct"
+    approve: Annotated[list[str] | None, _Agent(help="A tool that may run without asking. May be repeated.")] = None
     max_steps: Annotated[int, _Agent(min=1, help="The most replies in a run.")] = 20
     max_tokens: Annotated[int | None, _Agent(min=1, help="For each reply.")] = None
     max_seconds: Annotated[float | None, _Agent(min=0, help="For a run.")] = None
@@ -119,6 +120,14 @@ class AgentOptions:
 
     def agent(self, model: "Model", tools: "tuple[Tool, ...]", *, may_ask: bool = True) -> "Agent":
         from leadrope.cli import display
+
+        approved = set(self.approve or ())
+        if unknown := approved - {tool.name for tool in tools}:
+            raise UsageError(f"`--approve` names `{min(unknown)}`, and there is no such tool.")
+        can_ask = may_ask and _is_attended()
+
+        def approve(call: "ToolCall") -> bool:
+            return call.name in approved or (can_ask and display.approve_call(call))
 
         return leadrope.Agent(
             model,
@@ -131,7 +140,7 @@ class AgentOptions:
             max_seconds=self.max_seconds,
             temperature=self.temperature,
             seed=self.seed,
-            approve=display.approve_call if may_ask and _is_attended() else None,
+            approve=approve if approved or can_ask else None,
         )
 
 

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections.abc import Iterator
 
 from leadrope.collect.pages.links import site_of
 from leadrope.collect.sources import Source
@@ -51,6 +52,10 @@ class Frontier:
         self._sql.execute("UPDATE sources SET taken = 1 WHERE position = ?", found[:1])
         inputs = self._sql.execute("SELECT columns FROM inputs WHERE key = ? ORDER BY rowid", found[3:])
         return found[0], Source(**json.loads(found[1]) | {"inputs": [json.loads(text) for (text,) in inputs]})
+
+    def files(self) -> Iterator[Source]:
+        sources = (Source(**json.loads(text)) for (text,) in self._sql.execute("SELECT source FROM sources"))
+        return (source for source in sources if source.kind == "file")
 
     def postpone(self, position: int) -> bool:
         """Put a source that was taken behind the others of its depth, unless it has been already."""

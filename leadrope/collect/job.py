@@ -5,7 +5,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from leadrope.collect.cluster import Cluster, Order
 from leadrope.collect.crawl import Crawl
 from leadrope.collect.frontier import Frontier
 from leadrope.collect.journal import Journal, journal_of
+from leadrope.collect.moves import follow_moves
 from leadrope.collect.outputs.output import output_at
 from leadrope.collect.outputs.report import check_report, write_report
 from leadrope.collect.reading import Reader
@@ -34,6 +35,7 @@ from leadrope.engine.remote.chatting import Engine
 from leadrope.engine.settings import check_range
 from leadrope.errors import JobError, UsageError
 from leadrope.loading import load
+from leadrope.passwords import logins_in, without_passwords
 from leadrope.sources.web.browser import Browser
 from leadrope.sources.web.fetch import Fetcher
 
@@ -57,6 +59,8 @@ class Collection:
     """The sources that this call visited."""
     left: int
     """Those that it left because of `limit`."""
+    gone: int
+    """How many of the rows are kept from a source that no longer has them."""
 
     def __iter__(self) -> Iterator[Row]:
         with closing(Journal(journal_of(self.path))) as journal:
@@ -147,6 +151,7 @@ def collect(
         _fill(frontier, named_sources(given, column, own_files) if task is None else tasks(task, given), crawl, fetcher)
         browser = stack.enter_context(closing(Browser(fetcher))) if render else None
         journal = stack.enter_context(closing(open_job(target, form, task, model)))
+        follow_moves(frontier, journal)
         if refresh and not journal.is_refreshing:
             target.end(journal)
             journal = stack.enter_context(closing(journal.begin_refresh()))
@@ -187,11 +192,18 @@ def collect(
 
 
 def _fill(frontier: Frontier, sources: Iterable[Source], crawl: Crawl, fetcher: Fetcher) -> None:
-    for source in filter(crawl.needs, sources):
-        frontier.add(source)
-        if source.kind in ("page", "sitemap"):
+    for given in sources:
+        is_address = given.kind in ("page", "sitemap")
+        name = fetcher.logins.take(given.name) if is_address else without_passwords(given.name)
+        logins = logins_in(given.name) if given.kind == "task" else []
+        inputs = [
+            {without_passwords(key): without_passwords(cell) for key, cell in one.items()} for one in given.inputs
+        ]
+        if crawl.needs(source := replace(given, name=name, inputs=inputs, logins=logins)):
+            frontier.add(source)
             with suppress(httpx.InvalidURL, UnicodeError):  # Fetching it will say why.
-                fetcher.guard.allow(httpx.URL(source.name))
+                if is_address:
+                    fetcher.guard.allow(httpx.URL(name))
     if not frontier.size:
         raise UsageError(
             "No source matches, and no links are to be followed." if crawl.match else "There are no sources."
@@ -203,14 +215,15 @@ def _rows(journal: Journal) -> Iterator[Row]:
 
 
 def _counted(path: Path, journal: Journal, work: Work) -> Collection:
-    rows = errors = doubtful = to_retry = 0
+    rows = errors = doubtful = to_retry = gone = 0
     for entry in journal.entries():
         to_retry += entry.retry
         for row in entry.joined():
             rows += 1
             errors += row.status == "error"
+            gone += row.status == "gone"
             doubtful += any(evidence.doubtful or evidence.cut for evidence in row.evidence.values())
-    return Collection(path, rows, errors, doubtful, to_retry, work.visited, work.left)
+    return Collection(path, rows, errors, doubtful, to_retry, work.visited, work.left, gone)
 
 
 @contextmanager

@@ -7,28 +7,34 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
 
 from leadrope.collect.rows import Row, now
 from leadrope.disk import append_whole, replacing
 from leadrope.errors import JobError
+from leadrope.passwords import without_logins
 
-VERSION = 1
+VERSION = 2
 
 _SYNC_SECONDS = 1
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Header:
-    fields: list[Any]
+    fields: list[list[Any]]
     many: bool
     task: str | None
     model: str | None
-    """What to load it by. None if the job was given a loaded one."""
+    """What to load it by. None if the job was given a loaded one, or an address with a secret."""
     weights: str
     started: str = field(default_factory=now)
 
@@ -47,10 +53,24 @@ class Entry:
     """Those of each kind that was looked for: `links`, `next`, `pages`, `sitemaps`; and any `redirect`."""
     retry: bool = False
     """Whether it failed for a reason that may pass."""
+    place: str = ""
+    """A file's path from the job's folder. With its `digest`, this finds it again after a move."""
+    digest: str = ""
+    was: str = ""
+    """The key that it had before it moved."""
 
     def joined(self) -> list[Row]:
         """Its rows, once for each different line that listed it."""
         return [replace(row, input=columns) for columns in self.inputs or [{}] for row in self.rows]
+
+
+@dataclass(frozen=True)
+class Event:
+    event: Literal["wrote", "refresh", "finished"]
+    digest: str = ""
+
+
+_ADAPTERS: dict[type, TypeAdapter[Any]] = {kind: TypeAdapter(kind) for kind in (Header, Entry, Event)}
 
 
 def journal_of(output: Path) -> Path:
@@ -95,39 +115,42 @@ class Journal:
         for (offset,) in self._index.execute(f"SELECT offset FROM entries ORDER BY {order}"):
             yield self._entry_at(offset)
 
-    def every_entry(self) -> Iterator[Entry]:
-        """Those that newer ones have replaced too."""
+    def history(self) -> Iterator[Entry | Event]:
+        """Every line in its order, with the entries that newer ones have replaced."""
         with self.path.open("rb") as file:
-            yield from (_entry(data) for line in file if "key" in (data := _parsed(line)))
+            file.readline()
+            yield from filter(None, map(self._record, file))
 
     def add(self, entry: Entry) -> None:
-        self._append(vars(entry) | {"rows": [row.as_json() for row in entry.rows]})
+        self._append(entry)
 
-    def note(self, event: str, **details: str) -> None:
-        self._append({"event": event, **details})
+    def note(self, event: Literal["wrote", "refresh", "finished"], digest: str = "") -> None:
+        self._append(Event(event, digest))
 
     def begin_refresh(self) -> Self:
         """A journal with only the newest entries, all stale, in place of this one."""
-        with replacing(self.path) as draft:
-            draft.write_bytes(self.header.line())
-            fresh = type(self)(draft)
-            try:
-                for entry in self.entries(as_finished=True):
-                    fresh.add(entry)
-                for digest in self.digests:
-                    fresh.note("wrote", digest=digest)
-                fresh.note("refresh")
-            finally:
-                fresh.close()
-            self.close()
-        return type(self)(self.path)
+        entries = self.entries(as_finished=True)
+        writes = (Event("wrote", digest) for digest in self.digests)
+        return self._replaced_by(map(_line_of, chain[Entry | Event](entries, writes, [Event("refresh")])))
+
+    def migrated(self) -> Self:
+        """Version 1 lacks only fields that have defaults, but it kept the passwords in addresses."""
+        if self._version == VERSION:
+            return self
+        return self._replaced_by(without_logins(_line_of(one).decode()).encode() for one in self.history())
 
     def close(self) -> None:
         self._file.close()
         self._index.close()
 
-    def _append(self, data: dict[str, Any]) -> None:
-        line = _line(data)
+    def _replaced_by(self, lines: Iterable[bytes]) -> Self:
+        with replacing(self.path) as draft, draft.open("wb") as file:
+            file.writelines(chain([self.header.line()], lines))
+            self.close()
+        return type(self)(self.path)
+
+    def _append(self, record: Entry | Event) -> None:
+        line = _line_of(record)
         if not self._file.writable():
             self._file.close()
             self._file = self.path.open("r+b", buffering=0)  # type: ignore[assignment]
@@ -136,8 +159,8 @@ class Journal:
             raise JobError(f"Another job is writing to `{self.path}`. Stop one of the two, and run the other again.")
         append_whole(self._file, line)
         offset, self._end = self._end, self._end + len(line)
-        self._apply(data, offset)
-        if "event" in data or time.monotonic() - self._synced > _SYNC_SECONDS:
+        self._apply(record, offset)
+        if isinstance(record, Event) or time.monotonic() - self._synced > _SYNC_SECONDS:
             os.fsync(self._file.fileno())
             self._synced = time.monotonic()
 
@@ -149,34 +172,63 @@ class Journal:
             )
         if version > VERSION:
             raise JobError(f"`{self.path}` was written by a newer leadrope. Upgrade to resume it.")
-        return Header(**data)
+        self._version = version
+        header = self._checked(Header, data)
+        return (
+            header if not header.model or without_logins(header.model) == header.model else replace(header, model=None)
+        )
 
     def _replay(self) -> int:
         offset = self._file.tell()
         for line in self._file:
             if not line.endswith(b"\n"):
                 break
-            self._apply(_parsed(line), offset)
+            self._apply(self._record(line), offset)
             offset += len(line)
         return offset
 
-    def _apply(self, data: dict[str, Any], offset: int) -> None:
-        match data:
-            case {"key": key, "position": position}:
+    def _apply(self, record: Entry | Event | None, offset: int) -> None:
+        match record:
+            case Entry(key=key, was=was) if was:
+                self._index.execute(
+                    "UPDATE OR REPLACE entries SET key = ?, offset = ? WHERE key = ?", (key, offset, was)
+                )
+            case Entry(key, position):
                 self._index.execute("REPLACE INTO entries VALUES (?, ?, ?, 0)", (key, position, offset))
                 self.is_finished = False
-            case {"event": "refresh"}:
+            case Event("refresh"):
                 self._index.execute("UPDATE entries SET stale = 1")
                 self.is_finished, self.is_refreshing = False, True
-            case {"event": "finished"}:
+            case Event("finished"):
                 self.is_finished, self.is_refreshing = True, False
-            case {"event": "wrote", "digest": digest}:
+            case Event("wrote", digest):
                 self.digests.add(digest)
 
     def _entry_at(self, offset: int) -> Entry:
         with self.path.open("rb") as file:
             file.seek(offset)
-            return _entry(json.loads(file.readline()))
+            return replace(self._checked(Entry, json.loads(file.readline())), was="")
+
+    def _record(self, line: bytes) -> Entry | Event | None:
+        if not (line.endswith(b"\n") and (data := _parsed(line))):
+            return None
+        return self._checked(Event, data) if "event" in data else self._checked(Entry, data)
+
+    def _checked(self, kind: type[T], data: dict[str, Any]) -> T:
+        try:
+            record: T = _ADAPTERS[kind].validate_python(data, extra="forbid")
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise JobError(
+                f"`{self.path}` has been changed, and is left as it is. `{'.'.join(map(str, problem['loc']))}`: "
+                f"{problem['msg']}, in the line that begins {json.dumps(data):.60}. Mend it, or name another output."
+            ) from None
+        return record
+
+
+def _line_of(record: Entry | Event) -> bytes:
+    data = vars(record) | ({"rows": [row.as_json() for row in record.rows]} if isinstance(record, Entry) else {})
+    return _line({key: value for key, value in data.items() if value != ""})
 
 
 def _line(data: dict[str, Any]) -> bytes:
@@ -189,7 +241,3 @@ def _parsed(line: bytes) -> dict[str, Any]:
         if isinstance(data := json.loads(line), dict):
             return data
     return {}
-
-
-def _entry(data: dict[str, Any]) -> Entry:
-    return replace(Entry(**data), rows=[Row.from_json(row) for row in data["rows"]])

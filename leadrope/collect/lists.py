@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from leadrope.errors import SourceError
-from leadrope.sources.delimited import SAMPLE, SEPARATORS, TABLES, Cells, columns_of, rows_of, sample_of
+from leadrope.sources.delimited import SAMPLE, SEPARATORS, TABLES, Cells, TextFile, columns_of
 from leadrope.words import bare
 
 _URL = re.compile(r"https?://\S+", re.IGNORECASE)
@@ -41,49 +41,49 @@ def is_list(path: Path) -> bool:
     """A text file is a list if most of its rows have an address, and otherwise a document."""
     if path.suffix.lower() not in (".txt", ".lst", ".list", ""):
         return path.suffix.lower() in TABLES
-    if (layout := _layout(path)) is None:
-        return not sample_of(path, None)
+    if (layout := _layout(file := TextFile(path))) is None:
+        return not file.sample(None)
     found = sum(_has_address(cells, path) or bool(_URL.match(cells[0])) for cells in layout.sample)
     return layout.start <= 5 and 2 * found > len(layout.sample)
 
 
 def listed_sources(path: Path, column: str | None) -> Iterator[Line]:
-    if (layout := _layout(path)) is None:
+    if (layout := _layout(file := TextFile(path))) is None:
         raise SourceError(f"`{path}` lists no web address or existing file in its first {SAMPLE} rows.")
     place = _address_column(path, layout, column)
     others = [*layout.header[:place], "", *layout.header[place + 1 :]]
-    for number, cells in islice(rows_of(path, layout.separator), layout.start, None):
+    for number, cells in islice(file.rows(layout.separator), layout.start, None):
         text, rest = "".join(cells[place : place + 1]), [*cells[:place], "", *cells[place + 1 :]]
         yield Line(number, _address(text, path), text, columns_of(path, others, Cells(number, rest)))
 
 
 def listed_inputs(path: Path, names: Sequence[str]) -> Iterator[dict[str, str]]:
     """The rows of a table that has these columns, in any letter case. A text file's lines are one column."""
-    wanted = set(map(bare, names))
+    file, wanted = TextFile(path), set(map(bare, names))
     for separator in (*SEPARATORS, None):
-        for top, cells in enumerate(sample_of(path, separator)):
+        for top, cells in enumerate(file.sample(separator)):
             if wanted <= set(map(bare, cells)) and (len(cells) > 1 or not separator):
-                yield from (columns_of(path, cells, row) for row in islice(rows_of(path, separator), top + 1, None))
+                yield from (columns_of(path, cells, row) for row in islice(file.rows(separator), top + 1, None))
                 return
     if len(wanted) > 1 or path.suffix.lower() in TABLES:
-        listed, begins = ", ".join(f"`{name}`" for name in names), next(iter(sample_of(path, None)), [""])[0]
+        listed, begins = ", ".join(f"`{name}`" for name in names), next(iter(file.sample(None)), [""])[0]
         raise SourceError(f"`{path}` has no header with {listed}. It begins: {begins:.100}")
-    yield from ({names[0]: row.cells[0]} for row in rows_of(path, None))
+    yield from ({names[0]: row.cells[0]} for row in file.rows(None))
 
 
-def _layout(path: Path) -> _Layout | None:
+def _layout(file: TextFile) -> _Layout | None:
     """With the separator that gives the most rows of one width, if any does. An address may itself hold a comma."""
-    tables = filter(None, (_as_table(path, separator) for separator in SEPARATORS))
+    tables = filter(None, (_as_table(file, separator) for separator in SEPARATORS))
     best = max(tables, key=lambda one: sum(len(cells) == len(one.header) for cells in one.sample), default=None)
-    rows = sample_of(path, None)
+    path, rows = file.path, file.sample(None)
     if best or not any(_has_address(cells, path) for cells in rows):
         return best
     start = next(n for n, cells in enumerate(rows) if _has_address(cells, path) or _MISTYPED.fullmatch(cells[0]))
     return _Layout(None, rows[start - 1] if start else [""], start, rows[start:])
 
 
-def _as_table(path: Path, separator: str) -> _Layout | None:
-    rows = sample_of(path, separator)
+def _as_table(file: TextFile, separator: str) -> _Layout | None:
+    path, rows = file.path, file.sample(separator)
     if (first := next((n for n, cells in enumerate(rows) if _has_address(cells, path)), None)) is None:
         return None
     widths = [len(cells) for cells in rows[first:]]

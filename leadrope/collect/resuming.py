@@ -11,7 +11,7 @@ from leadrope.engine.model import Model
 from leadrope.errors import JobError
 from leadrope.loading import load
 from leadrope.models.catalogue import catalogue
-from leadrope.models.resolve import default, is_server, named, resolve
+from leadrope.models.resolve import default, holds_secret, is_server, named, resolve
 
 ModelLike = Model | str | os.PathLike[str] | None
 
@@ -19,7 +19,7 @@ ModelLike = Model | str | os.PathLike[str] | None
 def open_job(output: Lines | Table, form: Form, task: str | None, model: ModelLike) -> Journal:
     path, has_rows = journal_of(output.path), output.path.exists() and output.path.stat().st_size > 0
     if path.exists():
-        journal = Journal(path)
+        journal = Journal(path).migrated()
         try:
             change = _change(journal.header, form, task, model)
             if change and _has_nothing_to_lose(output, journal):
@@ -43,9 +43,9 @@ def open_job(output: Lines | Table, form: Form, task: str | None, model: ModelLi
             "It is left as it is. Name another output."
         )
     name = None if isinstance(model, Model) else _portable(model) or default()
-    return Journal.create(
-        path, Header(_outline(form), form.many, task, name, _weights(model if name is None else name))
-    )
+    weights = _weights(model if name is None else name)
+    kept = None if name is None or holds_secret(name) else name
+    return Journal.create(path, Header(_outline(form), form.many, task, kept, weights))
 
 
 def name_for(header: Header, model: ModelLike) -> str:

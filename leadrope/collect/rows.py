@@ -28,7 +28,8 @@ def now() -> str:
 @dataclass(frozen=True)
 class Row:
     source: str
-    status: Literal["ok", "error"] = "ok"
+    status: Literal["ok", "error", "gone"] = "ok"
+    """A row that is `gone` keeps the data of `fetched_at`, and `error` says since when its source has none."""
     data: dict[str, Any] | None = None
     evidence: dict[str, Evidence] = field(default_factory=dict)
     """By each value's path, such as `price`, `seller.name` or `tags.0`."""

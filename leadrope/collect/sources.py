@@ -48,7 +48,7 @@ SourceLike = str | os.PathLike[str] | Search | Sitemap
 class Source:
     kind: Kind
     name: str
-    """As the user wrote it."""
+    """As the user wrote it. A job takes any password out."""
     inputs: list[dict[str, str]] = field(default_factory=list)
     """The other columns of each line that lists it."""
     depth: int = 0
@@ -56,6 +56,8 @@ class Source:
     hops: int = 0
     """How many next pages, or sitemaps within sitemaps."""
     problem: str = ""
+    logins: list[str] = field(default_factory=list, repr=False)
+    """Those of a task's addresses, as in `Context`."""
 
     @property
     def key(self) -> str:
@@ -146,7 +148,8 @@ def _in_sitemap(path: Path) -> Iterator[Source]:
 
 def _in_folder(root: Path, own_files: set[Path]) -> Iterator[Source]:
     found = 0
-    for file, _ in files_in(root, log.warning):
+    own_names = {file.name for file in own_files}
+    for file, _ in files_in(root, lambda name: kind_of(name) in DOCUMENTS or name in own_names, log.warning):
         if kind_of(file.name) in DOCUMENTS and Path(file).resolve() not in own_files:
             found += 1
             yield Source("file", str(Path(file)))

@@ -1,5 +1,6 @@
 """Runs the whole agent for one input row."""
 
+import logging
 from collections.abc import Iterable
 from contextlib import closing
 from typing import Any
@@ -16,8 +17,11 @@ from leadrope.engine.events import Finished
 from leadrope.engine.model import Model
 from leadrope.engine.run import Run
 from leadrope.errors import SourceError
+from leadrope.messages import Context, History
 from leadrope.shapes import shape_of
 from leadrope.sources.web.manners import Unavailable
+
+log = logging.getLogger("leadrope")
 
 ANSWER = "answer"
 
@@ -31,7 +35,9 @@ class Researcher:
         self._shape = shape_of(form.schema if form else str)
 
     def visit(self, source: Source) -> Visit:
-        run = self._run(source.name)
+        run = self._run(source)
+        for note in run.notes:
+            log.warning("%s: %s", source.name, note)
         if run.stop_reason == "source_failed":
             raise Unavailable(next((step.result for step in run.steps if step.failed), "every search failed"))
         if run.answer is None and run.stop_reason != "not_found":
@@ -44,8 +50,9 @@ class Researcher:
             [self._row(source, run, one or {}, n if is_list else None) for n, one in enumerate(records, 1)], {}
         )
 
-    def _run(self, task: str) -> Run:
-        with closing(self._agent.stream(task, output=self._shape)) as events:
+    def _run(self, source: Source) -> Run:
+        start = History(context=Context((), logins=tuple(source.logins)))
+        with closing(self._agent.stream(source.name, output=self._shape, after=start)) as events:
             for event in events:
                 if isinstance(event, Finished):
                     return event.run
@@ -63,10 +70,11 @@ class Researcher:
 def _evidence(run: Run, value: Any) -> Evidence:
     """The citation that holds the value, else the first."""
     if value is None:
-        return Evidence(None, 1.0 if run.stop_reason == "not_found" else round(run.confidence or 0, 2))
+        return Evidence(None, 1.0 if run.stop_reason == "not_found" else round(run.confidence or 0, 2), bool(run.notes))
     holders = [quote for quote in run.citations if str(value).casefold() in quote.casefold()]
     quote, confidence = next(iter(holders or run.citations), None), round(run.confidence or 0, 2)
     is_cut = run.stop_reason == "max_tokens"
+    is_doubtful = confidence < DOUBTFUL or bool(run.notes)
     if quote is None:
-        return Evidence(None, confidence, confidence < DOUBTFUL or not run.steps[:-1], is_cut)
-    return Evidence(str(quote), confidence, confidence < DOUBTFUL, is_cut, before=f"[{quote.place}] ")
+        return Evidence(None, confidence, is_doubtful or not run.steps[:-1], is_cut)
+    return Evidence(str(quote), confidence, is_doubtful, is_cut, before=f"[{quote.place}] ")

@@ -1,26 +1,43 @@
 """Visits one source, and gives its rows and where it leads."""
 
 import functools
+import logging
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import httpx
-from w3lib.encoding import html_to_unicode
 
 from leadrope.collect.pages.documents import as_html
 from leadrope.collect.pages.walls import Wall
 from leadrope.collect.reading import Fetched, Visit
-from leadrope.collect.rows import now
+from leadrope.collect.rows import Row, now
 from leadrope.collect.sources import Source
 from leadrope.errors import SourceError
-from leadrope.sources.readers import opened, read_html, read_pdf
+from leadrope.passwords import split_login
+from leadrope.sources.decoding import page_text
+from leadrope.sources.readers import Parts, opened, read_html, read_pdf, unread_pages
 from leadrope.sources.web.browser import Browser
 from leadrope.sources.web.fetch import Fetcher, Response, check_status
 from leadrope.sources.web.manners import Unavailable
 from leadrope.sources.web.search import engine_for
 from leadrope.sources.web.sitemaps import MAX_SITEMAP_BYTES, read_sitemap
 
+log = logging.getLogger("leadrope")
+
 _MAX_SITEMAP_NESTING = 4
+
+
+class _Content(NamedTuple):
+    html: str
+    url: str
+    was_html: bool = True
+    unread: str = ""
+
+    @classmethod
+    def of(cls, parts: Parts, url: str = "") -> "_Content":
+        return cls(as_html(parts), url, False, unread_pages(parts))
 
 
 class Visitor:
@@ -40,10 +57,13 @@ class Visitor:
             if source.hops > _MAX_SITEMAP_NESTING:
                 raise SourceError(f"it is within over {_MAX_SITEMAP_NESTING} other sitemaps")
             pages, sitemaps = read_sitemap(self._fetch(source.name, MAX_SITEMAP_BYTES).body)
-            return Visit([], {"pages": pages, "sitemaps": sitemaps})
+            return Visit([], {"pages": _without_logins(pages), "sitemaps": _without_logins(sitemaps)})
         page = self._file(Path(source.name)) if source.kind == "file" else self._page(source.name)
-        if isinstance(result := self._read(Fetched(source, *page, now())), Wall):
+        if isinstance(result := self._read(Fetched(source, page.html, page.url, page.was_html, now())), Wall):
             raise self._error_for(result, source)
+        if page.unread:
+            log.warning("%s is read in part: %s.", source.name, page.unread)
+            return result._replace(rows=list(map(_doubting_nulls, result.rows)))
         return result
 
     def _error_for(self, wall: Wall, source: Source) -> SourceError:
@@ -60,18 +80,27 @@ class Visitor:
         check_status(response)
         return response
 
-    def _page(self, url: str) -> tuple[str, str, bool]:
+    def _page(self, url: str) -> _Content:
         response = self._fetch(url)
         if response.body.startswith(b"%PDF"):
-            return as_html(read_pdf(response.body)), response.url, False
+            return _Content.of(read_pdf(response.body), response.url)
         if not response.is_html:
-            return as_html({"": response.text}), response.url, False
-        return self._browser.render(response) if self._browser else response.text, response.url, True
+            return _Content.of({"": response.text}, response.url)
+        return _Content(self._browser.render(response) if self._browser else response.text, response.url)
 
-    def _file(self, path: Path) -> tuple[str, str, bool]:
+    def _file(self, path: Path) -> _Content:
         try:
             reader, data = opened(path)
         except OSError as error:
             raise Unavailable(error.strerror or str(error)) from None
-        is_html = reader.read is read_html
-        return html_to_unicode(None, data)[1] if is_html else as_html(reader.read(data)), "", is_html
+        return _Content(page_text(data), "") if reader.read is read_html else _Content.of(reader.read(data))
+
+
+def _without_logins(urls: list[str]) -> list[str]:
+    return [split_login(url)[0] for url in urls]
+
+
+def _doubting_nulls(row: Row) -> Row:
+    """The value may be on a page that was not read."""
+    evidence = {path: replace(one, doubtful=one.doubtful or one.quote is None) for path, one in row.evidence.items()}
+    return replace(row, evidence=evidence)

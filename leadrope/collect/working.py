@@ -16,8 +16,10 @@ from tqdm.auto import tqdm
 from leadrope.collect.crawl import Crawl
 from leadrope.collect.frontier import Frontier
 from leadrope.collect.journal import Entry, Journal
+from leadrope.collect.moves import marks_of
 from leadrope.collect.outputs.output import Lines, Table
 from leadrope.collect.reading import Visit
+from leadrope.collect.rows import Row, now
 from leadrope.collect.sources import Source
 from leadrope.sources.web.manners import Unavailable
 
@@ -117,16 +119,20 @@ class Work:
         if isinstance(visit := done.result, BaseException):
             raise visit
         source = self._running.pop(done.position)
-        entry = Entry(source.key, done.position, visit.rows, source.inputs, visit.links, visit.retry)
+        marks = marks_of(source.name, self._journal) if source.kind == "file" else ("", "")
+        entry = Entry(source.key, done.position, visit.rows, source.inputs, visit.links, visit.retry, *marks)
         old, is_stale = self._journal.get(entry.key), self._journal.is_stale(entry.key)
         is_written = bool(old and old.rows and not old.retry and not is_stale)
+        error = visit.rows[0].error if visit.rows else None
+        if old and error:  # The pages that it led to are still to be refreshed.
+            entry = replace(entry, links=old.links)
         if self._is_alias(source, entry):
             entry = replace(entry, rows=[])
-        if old and visit.rows and visit.rows[0].error and (visit.retry or not is_stale):
-            has_data = any(row.status == "ok" for row in old.rows)
-            if has_data:
-                log.warning("Keeping the earlier rows of %s: %s", source.name, visit.rows[0].error)
-            entry = replace(entry, rows=old.rows if has_data else entry.rows, links=old.links)
+        elif old and _has_data(old.rows) and not _has_data(visit.rows):
+            is_gone = not visit.retry and (is_stale or old.retry) and self._crawl.gives_rows(source)
+            reason = error or "it has none of the fields"
+            log.warning("Keeping the earlier rows of %s: %s", source.name, reason)
+            entry = replace(entry, rows=[_gone(row, reason) for row in old.rows] if is_gone else old.rows)
         self._journal.add(entry)
         if not is_written:
             self._output.add(entry)
@@ -150,6 +156,14 @@ class Work:
             self._frontier.pass_over(Source("page", url))
         for onward in self._crawl.onward(source, entry.links):
             self._frontier.add(onward)
+
+
+def _has_data(rows: list[Row]) -> bool:
+    return any(value not in (None, []) for row in rows for value in (row.data or {}).values())
+
+
+def _gone(row: Row, reason: str) -> Row:
+    return row if row.status == "gone" else replace(row, status="gone", error=f"gone since {now()[:10]}: {reason}")
 
 
 def _tried(visit: Callable[[Source], Visit], source: Source) -> Visit:

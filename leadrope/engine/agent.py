@@ -14,15 +14,17 @@ from leadrope.adapters import ToolLike, gather
 from leadrope.engine.backend import Deadline, drain
 from leadrope.engine.calling import Approve, Runner
 from leadrope.engine.events import Event, Finished
+from leadrope.engine.forgetting import without_outdated
 from leadrope.engine.loop import Loop
 from leadrope.engine.model import Model
-from leadrope.engine.run import Run
+from leadrope.engine.run import Run, logging_notes
 from leadrope.engine.settings import Options, Settings, StrategyName, check_range
 from leadrope.engine.strategies import strategy_named
 from leadrope.engine.toolbox import Toolbox
 from leadrope.engine.transcript import Transcript
 from leadrope.errors import UsageError
 from leadrope.messages import Context, File, History, Message, Outcome, ToolCall
+from leadrope.passwords import logins_in, without_logins
 from leadrope.sandbox import Python
 from leadrope.sandbox.functions import introduce
 from leadrope.shapes import shape_of
@@ -94,9 +96,11 @@ class Agent:
 
         def delegate(task: str, context: Context) -> Outcome:
             within = Deadline(context.caller.seconds_left if context.caller else None)
-            start = History(context=Context((), holds_data=context.holds_data, parent=context))
+            start = History(context=Context((), holds_data=context.holds_data, logins=context.logins, parent=context))
             run = drain(self._loop(task, str, start, within=within).run(self._max_steps))
             text = "\n\n".join(claim.text for claim in run.claims) or f"No answer: {run.stop_reason}."
+            for note in run.notes:
+                context.note(note)
             files = [File(path.read_bytes(), path.suffix) for path in run.files]
             return Outcome(text, run.answer, files, failed=not run.claims and run.stop_reason != "not_found")
 
@@ -110,7 +114,7 @@ class Agent:
             after: An earlier run, whose conversation this one continues.
             variables: Values for the agent's Python, by name.
         """
-        return drain(self._loop(task, output, after, variables).run(self._max_steps))
+        return logging_notes(drain(self._loop(task, output, after, variables).run(self._max_steps)))
 
     def stream(
         self,
@@ -137,7 +141,7 @@ class Agent:
         pending: deque[Future[Run]] = deque()
 
         def run(task: str) -> Run:
-            return drain(self._loop(task, shape, None, within=cancelled).run(self._max_steps))
+            return logging_notes(drain(self._loop(task, shape, None, within=cancelled).run(self._max_steps)))
 
         with ThreadPoolExecutor(workers, "leadrope-map") as pool:
             try:
@@ -163,11 +167,14 @@ class Agent:
             raise UsageError(f"A task is a string that is not empty, not {task!r:.60}.")
         if variables and "python" not in self._toolbox.scripts:
             raise UsageError('`variables` are for Python. Add `Python()` to the tools, or use `strategy="code"`.')
-        after, today = after or History(), date.today()
+        after = without_outdated(History(after.messages, after.context) if after else History(), self.tools)
+        logins, today = logins_in(task) if any(tool.signs_in for tool in self.tools) else [], date.today()
+        task = without_logins(task) if logins else task
         context = replace(
             after.context,
             tasks=(*after.context.tasks, task),
             steps_of_task=(),
+            logins=(*after.context.logins, *logins),
             variables={**after.context.variables, **(variables or {})},
             holds_data=after.context.holds_data or self._toolbox.holds_data or bool(variables),
         )

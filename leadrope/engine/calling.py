@@ -41,7 +41,7 @@ class Runner:
             running.clear()
         yield from (one.step() for one in running)
 
-    def start(self, call: ToolCall, shape: JsonShape, context: Context) -> "_Running":
+    def start(self, call: ToolCall, shape: JsonShape, context: Context, *, needs_approval: bool = False) -> "_Running":
         tool, caller = self.toolbox.tools[call.name], _Caller(self, call.name, context)
         if not tool.can_run:
             raise UsageError(
@@ -52,7 +52,7 @@ class Runner:
             return shape.parse(json.dumps(call.arguments), self.toolbox.quotable(context))
 
         refusal: str | None = None
-        if tool.needs_approval:  # Here, so that the user's time to think is not the tool's.
+        if needs_approval or tool.needs_approval:  # Here, so that the user's time to think is not the tool's.
             refusal = "it is invalid."
             with suppress(Invalid):
                 arguments()
@@ -82,6 +82,7 @@ class _Caller:
     name: str
     context: Context
     steps: list[Step] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     @property
     def definitions(self) -> list[dict[str, Any]]:
@@ -91,11 +92,14 @@ class _Caller:
     def seconds_left(self) -> float:
         return self.runner.deadline.seconds_left
 
-    def __call__(self, call: ToolCall) -> Step:
+    def note(self, text: str) -> None:
+        self.notes.append(text)
+
+    def __call__(self, call: ToolCall, *, needs_approval: bool = False) -> Step:
         if call.name == self.name or not (shape := self.runner.toolbox.shape_now(call.name, self.context)):
             step = failure(call, f"`{call.name}` cannot be used now.")
         else:
-            running = self.runner.start(call, shape, self.context)
+            running = self.runner.start(call, shape, self.context, needs_approval=needs_approval)
             running.execution.start_awaiting()
             step = running.step()
         self.steps += [*step.inner, replace(step, inner=())]
@@ -111,7 +115,7 @@ class _Running:
 
     def step(self) -> Step:
         step = step_of(self.call, self.execution, self.caller.runner.folder)
-        return replace(step, inner=tuple(self.caller.steps))
+        return replace(step, inner=tuple(self.caller.steps), notes=tuple(self.caller.notes))
 
 
 def _with(context: Context, step: Step) -> Context:

@@ -11,7 +11,7 @@ from typing import Any
 from leadrope.engine.agent import Agent
 from leadrope.engine.chat_file import ChatFile, Turn
 from leadrope.engine.events import Event, Finished, Prompted, Returned, Text
-from leadrope.engine.run import Run
+from leadrope.engine.run import Run, logging_notes
 from leadrope.messages import History, Message, Step
 
 
@@ -35,7 +35,7 @@ class Chat:
     def send(self, message: str, *, output: Any = str) -> Run:
         *_, finished = self.stream(message, output=output)
         assert isinstance(finished, Finished)
-        return finished.run
+        return logging_notes(finished.run)
 
     def stream(self, message: str, *, output: Any = str) -> Generator[Event, None, None]:
         """As `Agent.stream`. A reply that is stopped stays in the conversation, as far as it got."""

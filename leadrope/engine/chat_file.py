@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
@@ -12,6 +13,7 @@ from pydantic_core import to_jsonable_python
 from leadrope.disk import append_whole
 from leadrope.errors import UsageError
 from leadrope.messages import Message, Outcome, Step
+from leadrope.passwords import without_passwords
 
 VERSION = 1
 _KEY = "leadrope_chat"
@@ -67,9 +69,13 @@ class ChatFile:
             raise UsageError(f"`{self._path}` has been changed, perhaps by another chat. Open it again to go on.")
 
     def add(self, turn: Turn) -> None:
-        """What functions returned and the interpreter's state are objects, not text, and are left out."""
+        """What functions returned and the interpreter's state are objects, not text, and are left out.
+
+        So are the passwords in addresses, and the notes, which were for the turn's own answer.
+        """
         steps = (replace(step, value=None, inner=(), outcome=step.outcome and Outcome("")) for step in turn.steps)
-        line = json.dumps(to_jsonable_python(replace(turn, steps=tuple(steps)))).encode() + b"\n"
+        data = to_jsonable_python(replace(turn, steps=tuple(steps)), exclude={"steps": {"__all__": {"notes"}}})
+        line = json.dumps(_without_passwords(data)).encode() + b"\n"
         try:
             with self._path.open("r+b", buffering=0) as file:
                 file.seek(-1, os.SEEK_END)
@@ -87,3 +93,11 @@ class ChatFile:
             raise UsageError(f"`{self._path}` is not a saved chat, and is left as it is. Name another file.") from None
         if version != VERSION:
             raise UsageError(f"`{self._path}` is from a later leadrope (format {version}). Upgrade to open it.")
+
+
+def _without_passwords(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: _without_passwords(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return list(map(_without_passwords, data))
+    return without_passwords(data) if isinstance(data, str) else data

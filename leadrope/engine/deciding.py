@@ -45,10 +45,12 @@ class Decider:
     def decide(self, transcript: Transcript, offer: Offer) -> Generator[Event, None, Calls | Answer]:
         if calls := self._toolbox.first_calls(offer) or (yield from self._follow_up(transcript, offer)):
             return Calls(calls)
-        writes_code = self._strategy.writes_code or bool(self.scripter.owed(offer.context))
-        if offer.may_answer and writes_code:
+        owed = self.scripter.owed(offer.context) if offer.may_answer else []
+        if offer.may_answer and (self._strategy.writes_code or (owed and not self._family.reads_results)):
             return (yield from self.scripter.decide(transcript, offer))
         if self._family.reads_results:
+            if grammars := {name: root for name, root in offer.grammars.items() if name in owed}:
+                offer = replace(offer, grammars=grammars, may_answer=False)
             return (yield from self._call(transcript, offer))
         # A weak model is asked one thing at a time: for a call, and then for a program.
         plain = {name: root for name, root in offer.grammars.items() if name not in self._toolbox.scripts}

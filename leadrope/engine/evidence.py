@@ -6,16 +6,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from leadrope import words
-from leadrope.engine.run import Claim
 from leadrope.messages import RELEVANT, Passage
 from leadrope.sentences import spans_by_line
-from leadrope.shapes import Quote
 
 # Chosen on SmolLM2's answers; see docs/benchmarks.md.
 _LEAST_NEW_SHARE, _LEAST_VERDICT_SHARE, _LEAST_STRENGTH = 0.5, 0.75, 0.45
 _MAX_CITATIONS = 4
 
-_LAST_CLAUSE = re.compile(r"(?P<rest>[^(]+\w)(?P<clause>, (?!but|not|although)[^,\d][^,]*| \([^()]*\))(?P<stop>\.\s*)")
+_LAST_CLAUSE = re.compile(r"(?P<rest>[^(]+\w)(?P<clause>, [^,\d][^,]*| \([^()]*\))\.\s*")
 _IDENTIFIER = re.compile(r"(?<![\w.-])(?:[a-z]\w*+(?:\.[a-z]\w++)++|[a-z]++_\w++|--[a-z][\w-]++)", re.ASCII)
 _LIST_MARK = re.compile(r"^\s*\d{1,2}[.)]\s")
 _VERDICT = re.compile(r"\W*(?:yes|no)\s*(?:[,.!]|$)", re.IGNORECASE)
@@ -52,18 +50,6 @@ class Evidence:
         """Whether the years and amounts that were asked about were read: 2014's figure does not answer for 1970."""
         return self._figures <= self._known
 
-    def claims(self, answer: str) -> list[tuple[Claim, float]]:
-        """The answer's paragraphs, less each sentence that has no support, and the mean strength of the others."""
-        claims = []
-        for paragraph in re.split(r"\n\s*\n", answer):
-            weighed = [self._without_embellishment(sentence) for sentence in _sentences(paragraph)]
-            if held := [support for _, support in weighed if support.holds]:
-                text = "".join(sentence for sentence, support in weighed if support.holds or self._is_frame(sentence))
-                quotes = dict.fromkeys(passage for support in held for passage in support.citations)
-                strength = sum(support.strength for support in held) / len(held)
-                claims.append((Claim(text.strip(), tuple(map(Quote.of, quotes))), strength))
-        return claims
-
     def support(self, statement: str) -> Support:
         """It holds if what it adds to the question, and each name and number in that, stands in relevant passages."""
         statement = _LIST_MARK.sub("", statement)
@@ -93,20 +79,15 @@ class Evidence:
         """Whether it has a name, year or amount that is neither in the question nor in what was read."""
         return not {*words.names(text), *filter(words.is_figure, words.numbers(text))} <= self._known | self._asked
 
-    def _is_frame(self, sentence: str) -> bool:
+    def is_frame(self, sentence: str) -> bool:
         """Words that claim nothing: a heading, or a line that leads into a list."""
         leads_in = sentence.startswith("#") or sentence.rstrip().endswith(":") or not words.keywords(sentence)
         return leads_in and not self.invents(sentence)
 
-    def _without_embellishment(self, sentence: str) -> tuple[str, Support]:
-        """A model likes to end on something that it knows or invents, as in "born in Copenhagen, Denmark"."""
-        support = self.support(sentence)
-        ends = None if support.holds else _LAST_CLAUSE.fullmatch(sentence)
-        if ends and self._asked.isdisjoint(_words_of(ends["clause"])):
-            shorter = ends["rest"] + ends["stop"]
-            if (better := self.support(shorter)).holds:
-                return shorter, better
-        return sentence, support
+    def holds_in_part(self, sentence: str) -> bool:
+        """Whether it holds but for its end, as in "born in Copenhagen, Denmark". That end may be what matters most."""
+        ends = _LAST_CLAUSE.fullmatch(sentence)
+        return bool(ends and self._asked.isdisjoint(_words_of(ends["clause"])) and self.support(ends["rest"]).holds)
 
     def _cover(self, said: set[str], new: set[str], specifics: set[str]) -> tuple[Passage, ...]:
         """The passage that holds most of the words, then others for as long as they add enough."""
@@ -139,7 +120,6 @@ def _identifiers(text: str) -> set[str]:
     return set(_IDENTIFIER.findall(text.lower()))
 
 
-def _sentences(paragraph: str) -> list[str]:
-    """With the blanks after each, so that they join up again."""
+def sentences_of(paragraph: str) -> list[str]:
     cuts = [0, *[start for start, _ in spans_by_line(paragraph)][1:], len(paragraph)]
     return [paragraph[start:end] for start, end in pairwise(cuts) if start < end]

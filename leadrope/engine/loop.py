@@ -7,10 +7,11 @@ from typing import Any
 from leadrope.engine import checking
 from leadrope.engine.answering import write_message
 from leadrope.engine.calling import Runner
-from leadrope.engine.checking import Finding
+from leadrope.engine.checking import Finding, PartlySupported
 from leadrope.engine.deciding import Decider
 from leadrope.engine.decisions import Answer, Calls
 from leadrope.engine.events import Called, Event, Returned
+from leadrope.engine.quoting import answer_by_quoting
 from leadrope.engine.results import failure
 from leadrope.engine.run import Claim, Run, StopReason
 from leadrope.engine.strategies import Strategy
@@ -18,7 +19,7 @@ from leadrope.engine.toolbox import Offer
 from leadrope.engine.transcript import Transcript
 from leadrope.engine.writer import Writer
 from leadrope.errors import OutputError
-from leadrope.messages import WRITE_MESSAGE, Message, Step, ToolCall
+from leadrope.messages import WRITE_MESSAGE, Message, Step, ToolCall, passages_of
 from leadrope.shapes import PROSE, JsonShape, Shape
 
 _MAX_CUT_OFFS = 2
@@ -111,6 +112,11 @@ class Loop:
             except OutputError:
                 return self._end(None, "max_seconds" if writer.deadline.passed else "retries")
         finding = yield from checking.check(completion, self._shape, context, self._toolbox.sources, writer)
+        if isinstance(finding, PartlySupported):
+            read = passages_of(self._toolbox.searches(context) or context.steps)
+            finding = yield from answer_by_quoting(writer, self._transcript, read, at_length=finding.sentences > 1)
+            if finding:
+                return self._end(finding, reason)
         if completion.ending != "complete":
             return self._end(finding, completion.ending)
         return self._end(finding, "not_found" if finding is None and reason == "answered" else reason)

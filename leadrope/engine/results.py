@@ -13,6 +13,7 @@ from leadrope.engine.prefixes import common_length
 from leadrope.engine.saving import Saver
 from leadrope.errors import LeadropeError
 from leadrope.messages import Outcome, Passage, Step, ToolCall
+from leadrope.sandbox.data import plain
 from leadrope.shapes import Invalid
 
 _MAX_ERROR_CHARACTERS = 300
@@ -75,5 +76,5 @@ def _list(passages: Sequence[Passage]) -> str:
 
 
 def _describe(value: Any) -> str:
-    data = to_jsonable_python(value, fallback=str, bytes_mode="base64")
+    data = to_jsonable_python(value, fallback=plain, bytes_mode="base64")
     return data if isinstance(data, str) else "Done." if data is None else json.dumps(data, ensure_ascii=False)

@@ -1,5 +1,6 @@
 """What a run ends with."""
 
+import logging
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,6 +8,8 @@ from typing import Any, Literal
 
 from leadrope.messages import Context, Message, Step, Usage
 from leadrope.shapes import Quote
+
+log = logging.getLogger("leadrope")
 
 StopReason = Literal["answered", "not_found", "max_steps", "max_tokens", "max_seconds", "retries", "source_failed"]
 
@@ -51,6 +54,11 @@ class Run:
         """The images and files that tools gave."""
         return tuple(dict.fromkeys(path for step in self.steps for path in step.files))
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was left out or guessed on the way. Show these with the answer."""
+        return tuple(dict.fromkeys(note for step in self.steps for note in step.notes))
+
     def marked(self) -> list[tuple[str, list[int]]]:
         """Each paragraph, with the numbers of its citations, counted from 1."""
         numbers = {_place(quote): number for number, quote in enumerate(self.citations, 1)}
@@ -64,10 +72,18 @@ class Run:
             blocks.append("Not found." if self.stop_reason == "not_found" else f"No answer: `{self.stop_reason}`.")
         elif self.stop_reason != "answered":
             blocks.append(f"Stopped early: `{self.stop_reason}`.")
+        blocks += [f"Note: {_line(note)}" for note in self.notes]
         if quotes := self.citations or self.closest:
             blocks.append("## Sources" if self.citations else "## Closest passages")
             blocks += [f"{n}. {_line(quote.place)}\n    > {_line(quote)}" for n, quote in enumerate(quotes, 1)]
         return "\n\n".join(blocks) + "\n"
+
+
+def logging_notes(run: Run) -> Run:
+    """So that a program which prints only the answer still shows them."""
+    for note in run.notes:
+        log.warning("%s", note)
+    return run
 
 
 def _place(quote: Quote) -> tuple[str, int, int]:

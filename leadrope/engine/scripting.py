@@ -16,6 +16,7 @@ from leadrope.grammars import Grammar
 from leadrope.grammars.nodes import NEVER, choice
 from leadrope.messages import Context, Message, Step, ToolCall
 from leadrope.sandbox.functions import stub, usage
+from leadrope.sandbox.snippets import snippet_in
 from leadrope.tool import Script
 
 MAX_TRIES, _RESULT_TOKENS, _WEAK_TOKENS = 3, 150, 200
@@ -41,12 +42,13 @@ class Scripter:
         self._in_prose = in_prose and not self._is_weak
 
     def owed(self, context: Context) -> list[str]:
-        """The tools for which a weak model must now write a program: those that failed, or that the task needs."""
+        """The tools for which a program must now be written: for a weak model, also those that failed or would help."""
+        required = [name for name, script in self._toolbox.scripts.items() if script.is_required(context)]
         if not self._is_weak:
-            return []
+            return [] if self.tries(context) else required
         if tries := self.tries(context):
             return [] if tries[-1].outcome and tries[-1].outcome.is_answer else [tries[-1].tool]
-        return [name for name, script in self._toolbox.scripts.items() if script.need(context) == "must"]
+        return required or [name for name, script in self._toolbox.scripts.items() if script.need(context) == "must"]
 
     def tries(self, context: Context) -> list[Step]:
         return [step for step in context.steps_of_task if step.tool in self._toolbox.scripts]
@@ -96,11 +98,11 @@ class Scripter:
 
     def _repair_request(self, task: str, tries: list[Step]) -> str:
         """A weak model copies any program that it has seen twice, so it is shown only the last."""
-        first, last = (str(next(iter(step.arguments.values()), "")) for step in (tries[0], tries[-1]))
+        last = str(next(iter(tries[-1].arguments.values()), ""))
         block = fences.fenced(self._toolbox.scripts[tries[-1].tool].language, last)
         result = fitting.trim(tries[-1].result.removeprefix("Error: "), _RESULT_TOKENS, self._writer.count)
         verdict = f"This code {'fails with' if tries[-1].failed else 'prints'}:\n{result}"
-        for line in first.splitlines():
+        for line in (snippet_in(task) or "").splitlines():
             task = task.replace(line, "", 1)
         wish = _EMPTY_FENCE.sub("", task).strip()
         parts = [wish, self._usable(), block, verdict, "Fix it."] if tries[-1].failed else [block, verdict, wish]

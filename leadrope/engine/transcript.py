@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from leadrope.engine import fitting
 from leadrope.engine.events import Dropped, Event
+from leadrope.engine.long_lists import matching_items
+from leadrope.engine.prefixes import common_length
 from leadrope.engine.recall import recalled
 from leadrope.engine.results import as_read, best_of
 from leadrope.engine.writer import Writer
@@ -45,11 +47,13 @@ class Transcript:
         share = max(int((writer.prompt_budget - fixed) * _RESULTS_SHARE) // len(steps), 32)
         is_distractible = not writer.formatter.family.reads_results and not is_broad(context.task)
         results = [best_of(step) if is_distractible else step.result for step in steps]
-        shown = [fitting.trim(result, share, writer.count) for result in results]
-        read = tuple(one for step in map(as_read, steps, shown) for one in (*step.inner, step))
+        hints = [fitting.trim(matching_items(result, context.task), share // 4, writer.count) for result in results]
+        shown = [fitting.trim(r, share - writer.count(h), writer.count) for r, h in zip(results, hints, strict=True)]
+        noted = map(_noting_a_cut, steps, results, shown)
+        read = tuple(one for step in map(as_read, noted, shown) for one in (*step.inner, step))
         self.context = replace(context, steps=context.steps + read, steps_of_task=context.steps_of_task + read)
         self.messages.append(Message("assistant", prose, tuple(step.call for step in steps)))
-        self.messages += [Message("tool", result) for result in shown]
+        self.messages += [Message("tool", result + hint) for result, hint in zip(shown, hints, strict=True)]
 
     def fitted(
         self,
@@ -81,3 +85,13 @@ class Transcript:
         forgotten = self.context.tasks[: max(len(self.context.tasks) - 1 - len(earlier), 0)]
         parts = (recalled(forgotten, self.context.task), messages[task].content, self._reminder)
         return [*messages[:task], Message("user", "\n\n".join(filter(None, parts))), *messages[task + 1 :]]
+
+
+def _noting_a_cut(step: Step, result: str, shown: str) -> Step:
+    if shown == result or step.failed:
+        return step
+    note = (
+        f"The model read only the first {common_length(result, shown):,} of the {len(result):,} characters that "
+        f"`{step.tool}` gave. A larger window (`n_ctx`) holds more."
+    )
+    return replace(step, notes=(*step.notes, note))

@@ -18,6 +18,8 @@ from leadrope.errors import DownloadError, ModelError
 from leadrope.models import hub, safetensors, store
 from leadrope.models.catalogue import Entry, catalogue
 from leadrope.models.reference import DEFAULT_QUANTISATION, HubReference, parts
+from leadrope.networks import check_proxy
+from leadrope.passwords import split_login
 
 log = logging.getLogger("leadrope")
 
@@ -47,6 +49,11 @@ def resolve(model: str | os.PathLike[str] | None = None) -> Path:
 def named(model: str | os.PathLike[str] | None) -> str | None:
     """The model that the user asked for, if any."""
     return os.fspath(model or os.environ.get("LEADROPE_MODEL") or "") or None
+
+
+def holds_secret(name: str) -> bool:
+    """A login, or a query, which may be a token or a signature."""
+    return "://" in name and name != _shown(name)
 
 
 def is_server(name: str) -> bool:
@@ -105,7 +112,9 @@ def _from_folder(folder: Path) -> Path:
 def _from_url(url: str) -> Path:
     address = urlsplit(url)
     if not address.path.lower().endswith(".gguf"):
-        raise ModelError(f"`{url}` is not a `.gguf` file or a Hub repository. A server's model needs no fetching.")
+        raise ModelError(
+            f"`{_shown(url)}` is not a `.gguf` file or a Hub repository. A server's model needs no fetching."
+        )
     addresses = [address._replace(path=path).geturl() for path in parts(address.path)]
     folder = store.stored(_digest(addresses[0]))
     targets = [folder / Path(path).name for path in parts(address.path)]
@@ -113,22 +122,30 @@ def _from_url(url: str) -> Path:
 
 
 def _download(url: str, target: Path) -> None:
+    (address, login), shown = split_login(url), _shown(url)
     try:
+        check_proxy(url)
         with (
-            httpx.stream("GET", url, follow_redirects=True, timeout=60) as response,
+            httpx.stream(
+                "GET", address, headers={"Authorization": login} if login else {}, follow_redirects=True, timeout=60
+            ) as response,
             target.open("wb") as file,
         ):
             if response.is_error:
-                raise DownloadError(f"Cannot download `{url}`: HTTP {response.status_code}.")
+                raise DownloadError(f"Cannot download `{shown}`: HTTP {response.status_code}.")
             size = int(response.headers.get("content-length", 0)) or None
             with tqdm(total=size, unit="B", unit_scale=True, desc="Downloading", disable=None) as progress:
                 for chunk in response.iter_bytes():
                     progress.update(file.write(chunk))
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise DownloadError(f"Cannot download `{url}`: {error}.") from None
+        raise DownloadError(f"Cannot download `{shown}`: {error}.") from None
     with target.open("rb") as saved:
         if saved.read(4) != b"GGUF":
-            raise DownloadError(f"`{url}` did not give a GGUF file. It may be a web page about one.")
+            raise DownloadError(f"`{shown}` did not give a GGUF file. It may be a web page about one.")
+
+
+def _shown(url: str) -> str:
+    return split_login(url)[0].partition("?")[0]
 
 
 def _digest(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import platformdirs
@@ -23,16 +23,16 @@ def preambles() -> Path:
     return cache_folder() / "preambles"
 
 
-def clear(folder: Path) -> int:
-    """Delete a folder of the cache, and give the bytes that this freed."""
-    if not folder.exists():
-        return 0
-    size = sum(file.stat().st_size for file in folder.iterdir())
+def delete(files: Iterable[Path]) -> int:
+    """Give the bytes that this freed. Never a folder: the cache may be one that holds the user's files too."""
+    freed = 0
     try:
-        shutil.rmtree(folder)
+        for file in files:
+            freed += file.stat().st_size
+            file.unlink()
     except OSError as error:
         raise LeadropeError(f"Cannot delete `{error.filename}`: {error.strerror}.") from None
-    return size
+    return freed
 
 
 def produce(target: Path, write: Callable[[Path], None]) -> Path:

@@ -35,6 +35,8 @@ def plain(value: Any, name: str = "") -> Any:
         return plain(value.model_dump(), name)
     if dataclasses.is_dataclass(value):
         return {field.name: plain(getattr(value, field.name), name) for field in dataclasses.fields(value)}
+    if (rows := _rows_of(value)) is not None:
+        return plain(rows, name)
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers. Its nanoseconds would become integers.
         is_nanoseconds = str(getattr(value, "dtype", "")) == "datetime64[ns]"
         return plain((value.astype("datetime64[us]") if is_nanoseconds else value).tolist(), name)
@@ -42,6 +44,17 @@ def plain(value: Any, name: str = "") -> Any:
         return to_jsonable_python(value, fallback=None if name else str)
     except ValueError:
         raise UsageError(f"Variable `{name}` holds a `{type(value).__name__}`. Pass plain data.") from None
+
+
+def _rows_of(value: Any) -> Any:
+    """The records of a table of pandas, Polars or Arrow. As text, each leaves out its middle rows."""
+    if hasattr(value, "reset_index") and hasattr(value, "to_dict"):
+        is_numbered = value.index.names == [None] and value.index.dtype.kind == "i"
+        value = value.astype(object).where(value.notna(), None)
+        if hasattr(value, "columns"):
+            return value.reset_index(drop=is_numbered, allow_duplicates=True).to_dict("records")
+        return value.tolist() if is_numbered else value.to_dict()
+    return next((getattr(value, method)() for method in ("to_dicts", "to_pylist") if hasattr(value, method)), None)
 
 
 def check_size(value: Any) -> None:

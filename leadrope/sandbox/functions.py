@@ -4,7 +4,7 @@ import builtins
 import keyword
 import re
 import reprlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -46,7 +46,8 @@ def introduce(variables: Mapping[str, Any]) -> str:
 class Functions:
     """An exception of the host, such as Ctrl-C, is not for the code to catch: it is kept in `interruption`."""
 
-    def __init__(self, caller: Caller | None) -> None:
+    def __init__(self, caller: Caller | None, needing_approval: Collection[str] = ()) -> None:
+        self._needing_approval = needing_approval
         self.interruption: BaseException | None = None
         definitions = [definition["function"] for definition in caller.definitions] if caller else []
         self.by_name = {_identifier(one["name"]): self._function(one, caller) for one in definitions if caller}
@@ -62,7 +63,7 @@ class Functions:
             if self.interruption:
                 raise RuntimeError("interrupted")
             try:
-                step = caller(ToolCall(name, arguments))
+                step = caller(ToolCall(name, arguments), needs_approval=_identifier(name) in self._needing_approval)
             except BaseException as error:
                 self.interruption = error
                 raise RuntimeError("interrupted") from None

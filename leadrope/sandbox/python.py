@@ -9,7 +9,7 @@ from leadrope.messages import Context, Outcome, Step
 from leadrope.sandbox import interpreter
 from leadrope.sandbox.data import plain
 from leadrope.sandbox.functions import Functions
-from leadrope.sandbox.snippets import asks_for_fix, snippet_in, usurped, without_definitions
+from leadrope.sandbox.snippets import asks_for_fix, names_in, snippet_in, usurped, without_definitions
 from leadrope.tool import Need, Script, Tool
 
 _PRINTED_BEFORE_AN_ERROR = 300
@@ -48,8 +48,8 @@ class Python:
         self._seconds, self._memory = seconds, int(megabytes * 2**20)
 
     def tools(self) -> list[Tool]:
-        script = Script("python", _INSTRUCTIONS, _EXAMPLES, need=_need)
-        return [Tool(self.python, first_call=_the_users_code, script=script, times_itself=True)]
+        script = Script("python", _INSTRUCTIONS, _EXAMPLES, need=_need, is_required=_wants_a_fix)
+        return [Tool(self.python, script=script, times_itself=True)]
 
     def python(self, code: str, context: Context) -> Outcome:
         """Run Python, and see what it prints. Variables are kept, and the other tools can be called as functions.
@@ -58,7 +58,7 @@ class Python:
         """
         snippet, tries = snippet_in(context.task), _own(context.steps_of_task)
         to_fix = snippet is not None and (asks_for_fix(context.task) or any(step.failed for step in tries[:1]))
-        is_fix = to_fix and bool(tries) and SequenceMatcher(None, snippet or "", code).ratio() >= _LIKENESS_OF_A_FIX
+        is_fix = to_fix and SequenceMatcher(None, snippet or "", code).ratio() >= _LIKENESS_OF_A_FIX
         # A fix has to run by itself, without what earlier code left behind.
         states = [] if is_fix else [step.outcome.state for step in _own(context.steps) if step.outcome]
         state, given = next(filter(None, reversed(states)), (None, dict[str, object]()))
@@ -66,7 +66,8 @@ class Python:
             n: plain(value, n) for n, value in context.variables.items() if n not in given or given[n] is not value
         }
 
-        functions = Functions(context.caller)
+        # A model that is asked to explain or mend code copies it, calls and all.
+        functions = Functions(context.caller, needing_approval=names_in(context.users_tasks))
         if not snippet and (name := usurped(code, functions.by_name)):
             return Outcome(f"Error: `{name}` is a function that is already defined. Call it.", failed=True)
         seconds = min(self._seconds, context.caller.seconds_left) if context.caller else self._seconds
@@ -93,9 +94,8 @@ def _own(steps: tuple[Step, ...]) -> list[Step]:
     return [step for step in steps if step.tool == "python"]
 
 
-def _the_users_code(context: Context) -> dict[str, str] | None:
-    """A model that copied it out would cost tokens, and might mend or break it on the way."""
-    return {"code": snippet} if (snippet := snippet_in(context.task)) else None
+def _wants_a_fix(context: Context) -> bool:
+    return asks_for_fix(context.task) and snippet_in(context.task) is not None
 
 
 def _need(context: Context) -> Need:

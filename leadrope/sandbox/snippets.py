@@ -4,7 +4,7 @@ import ast
 import re
 import textwrap
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import product
 
 _MAX_CHARACTERS, _PROSE_LINES = 20_000, 4
@@ -30,6 +30,12 @@ def snippet_in(task: str) -> str | None:
     # Or after a colon, as in `Fix this: x = 1`.
     parts += [part[found.end() :] for part in parts if (found := re.match(r"[^\n:]*: ", part))]
     return max(filter(_is_code, (textwrap.dedent(part).strip("\n") for part in parts)), key=len, default=None)
+
+
+def names_in(tasks: Iterable[str]) -> set[str]:
+    """Every word of the code in these tasks, in any of its fences, whether or not it parses."""
+    code = (part for task in tasks for part in (snippet_in(task) or "", *task.split("```")[1::2]))
+    return set(re.findall(r"\w+", " ".join(code)))
 
 
 def without_definitions(code: str, names: Collection[str]) -> str:

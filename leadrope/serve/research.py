@@ -90,6 +90,7 @@ class Research:
             "id": name,
             "stop_reason": run.stop_reason,
             "paragraphs": run.marked(),
+            "notes": run.notes,
             "passages": list(map(self._passage, run.citations or run.closest)),
             "images": [base64.b64encode(path.read_bytes()).decode() for path in images],
         }

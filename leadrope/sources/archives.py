@@ -26,7 +26,7 @@ class Archive:
         if not self._zim.has_fulltext_index:
             raise Unreadable("it has no full-text index")
         self._searcher, self._query = search.Searcher(self._zim), search.Query
-        self._source = source
+        self.source = source
         self._lock = threading.Lock()  # libzim's searches are not thread-safe.
 
     def articles(self, question: str) -> list[tuple[Label, Document]]:
@@ -37,7 +37,7 @@ class Archive:
                 (i.path, i.title, bytes(i.content)) for i in items if "html" in i.mimetype and i.size < MAX_CHARACTERS
             ]
         return [
-            (Label(f"{self._source}#{path}", title), Document(read_html(html), title)) for path, title, html in found
+            (Label(f"{self.source}#{path}", title), Document(read_html(html), title)) for path, title, html in found
         ]
 
     def _search(self, query: str, count: int) -> list[str]:

@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from filelock import FileLock
@@ -12,11 +12,30 @@ from filelock import FileLock
 from leadrope.errors import SourceError
 from leadrope.models.store import cache_folder
 
+INDEX, WEB_CACHE = "index.sqlite", "web.sqlite"
+
 _BUSY_SECONDS = 60
 
 
 def folder() -> Path:
     return cache_folder() / "sources"
+
+
+def own_files() -> list[Path]:
+    """The databases and what SQLite keeps beside them, but no file of the user's that has one of their names."""
+    databases = [file for name in (INDEX, WEB_CACHE) if (file := folder() / name).is_file() and not _is_foreign(file)]
+    files = (file.with_name(file.name + ending) for file in databases for ending in ("", "-wal", "-shm"))
+    return [file for file in files if file.is_file()]
+
+
+def _is_foreign(file: Path) -> bool:
+    """Each of ours has a full-text table `terms`, which `Database.purge` relies on too."""
+    try:
+        with closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True)) as connection:
+            tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+    except sqlite3.DatabaseError:  # Damaged, and `clear` is the cure.
+        return False
+    return bool(tables) and "terms_idx" not in tables
 
 
 class Database:
@@ -32,6 +51,8 @@ class Database:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._path.touch(mode=0o600)  # SQLite gives its journal the same mode.
             with FileLock(self._path.with_suffix(".lock"), mode=0o600):
+                if _is_foreign(self._path):
+                    raise SourceError(f"`{self._path}` is not leadrope's. Set LEADROPE_CACHE to another folder.")
                 self._open(self._path, schema, version)
 
     @contextmanager
@@ -39,6 +60,21 @@ class Database:
         with self._lock, self._explained(), self._connection as connection:
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             yield connection
+
+    @contextmanager
+    def purge(self) -> Iterator[sqlite3.Connection]:
+        """A transaction whose deletions leave no trace in the file.
+
+        `secure_delete` is not enough: FTS5 keeps a deleted row's words until it merges, and the log keeps old pages.
+        """
+        with self.transaction(write=True) as connection:
+            before = connection.total_changes
+            yield connection
+            if connection.total_changes == before:
+                return
+            connection.execute("INSERT INTO terms (terms) VALUES ('optimize')")
+        with self._lock, self._explained():
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _open(self, target: str | Path, schema: str, version: int) -> None:
         self._connection = connection = sqlite3.connect(target, timeout=_BUSY_SECONDS, check_same_thread=False)
@@ -54,9 +90,10 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.OperationalError, PermissionError, FileExistsError, NotADirectoryError) as error:
+        except (sqlite3.OperationalError, OSError) as error:
+            reason = getattr(error, "strerror", None) or error
             raise SourceError(
-                f"Cannot use `{self._path}`: {error}. Make room, or set LEADROPE_CACHE to another folder."
+                f"Cannot use `{self._path}`: {reason}. Make room, or set LEADROPE_CACHE to another folder."
             ) from None
         except sqlite3.DatabaseError as error:
             raise SourceError(f"`{self._path}` is damaged: {error}. Run `leadrope clear` to start afresh.") from None

@@ -3,7 +3,6 @@
 import logging
 import os
 import threading
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,12 +14,14 @@ from leadrope.sources.archives import Archive
 from leadrope.sources.document import Document, Unreadable
 from leadrope.sources.folders import files_in
 from leadrope.sources.index import Entry, Index, Label, Shelf
-from leadrope.sources.readers import READERS, kind_of, read_file
+from leadrope.sources.readers import READERS, kind_of, read_file, unread_pages
 
 log = logging.getLogger("leadrope")
 
 ARCHIVE = ".zim"
 _KINDS = ", ".join([*READERS, ARCHIVE])
+# Part of each stamp. Raise it when the readers change, and every file is read again.
+_READERS_EDITION = 2
 
 
 class _File(NamedTuple):
@@ -45,13 +46,16 @@ class Library:
         self._lock = threading.Lock()
         self._said: set[str] = set()
         self._listed: dict[Path, list[_File]] = {}
-        self._problems: list[str] = []
+        self.problems: dict[str, str] = {}
+        """Why a file was not read, or not all of it, by its source."""
         self.shelf = Shelf(self._index, {})
         self.archives: list[Archive] = []
+        # In any folder: one that was deleted whole will never be named again.
+        self._index.remove([entry for origin, entry in self._index.entries().items() if not os.path.lexists(origin)])
         self.refresh()
         if not self.shelf.labels and not self.archives:
             kinds = f"`{paths[0]}` holds no file that can be read. These are: {_KINDS}."
-            raise SourceError(self._problems[0] if len(self._problems) == 1 else kinds)
+            raise SourceError(min(self.problems.values()) if len(self.problems) == 1 else kinds)
 
     def refresh(self) -> None:
         """Index what is new or changed, forget what is gone, and name what cannot be read."""
@@ -59,59 +63,60 @@ class Library:
             listed = {root: list(self._files(root)) for root in self._roots}
             if listed == self._listed:
                 return
-            labels, archives, problems = dict[int, Label](), list[Archive](), list[str]()
+            labels, archives, problems = dict[int, Label](), list[Archive](), dict[str, str]()
             for root, files in listed.items():
-                known = self._index.entries(os.fsencode(root))
+                known = self._unchanged(root, files)
                 for file in tqdm(files, "Indexing", unit=" files", delay=2, leave=False, disable=None):
                     label = self._label(root, file)
                     try:
                         if file.path.lower().endswith(ARCHIVE):
                             archives.append(Archive(Path(file.path), label.source))
-                        else:
-                            labels.setdefault(self._indexed(file, known.pop(os.fsencode(file.path), None)), label)
+                            continue
+                        entry = known.get(os.fsencode(file.path)) or self._indexed(file)
+                        if entry.problem and not entry.has_text:
+                            raise Unreadable(entry.problem)
+                        labels.setdefault(entry.id, label)
+                        if entry.problem:
+                            problems[label.source] = f"`{label.source}` is read in part: {entry.problem}."
                     except Unreadable as error:
-                        problems.append(f"`{label.source}` cannot be read: {error}.")
-                for origin, entry in known.items():
-                    if not os.path.lexists(origin):  # Others, such as hidden ones, were named by another run.
-                        self._index.remove(entry)
+                        problems[label.source] = f"`{label.source}` cannot be read: {error}."
             self.shelf, self.archives = Shelf(self._index, labels), archives
-            self._listed, self._problems = listed, problems
-            for problem in problems if labels or archives or len(problems) > 1 else ():
-                self._say(f"Skipped: {problem}")
+            self._listed, self.problems = listed, problems
+            for problem in problems.values() if labels or archives or len(problems) > 1 else ():
+                self._say(problem)
+
+    def _unchanged(self, root: Path, files: list[_File]) -> dict[bytes, Entry]:
+        """The entries that are up to date. Those of files that have changed or gone are wiped from the index."""
+        stamps = {os.fsencode(file.path): file.stamp for file in files}
+        known = self._index.entries(os.fsencode(root))
+        # One that exists and is not listed, such as a hidden file, was named by another run.
+        outdated = [
+            origin
+            for origin, entry in known.items()
+            if (stamps[origin] != entry.stamp if origin in stamps else not os.path.lexists(origin))
+        ]
+        self._index.remove([known.pop(origin) for origin in outdated])
+        return known
 
     def _label(self, root: Path, file: _File) -> Label:
         given = self._roots[root]
         source = _printable((given if file.path == str(root) else given / file.relative).as_posix())
         return Label(source, _printable(file.relative) if len(self._roots) == 1 else source)
 
-    def _indexed(self, file: _File, entry: Entry | None) -> int:
-        """The file's number in the index. Raises `Unreadable` with the reason, which the index remembers."""
-        if entry is None or entry.stamp != file.stamp:
-            document, stamp, problem = Document(), file.stamp, ""
-            try:
-                document = Document(read_file(Path(file.path)), Path(file.path.removesuffix(".gz")).stem)
-            except OSError as error:  # It may pass, so the file is tried again by the next run.
-                stamp, problem = "retry", error.strerror or str(error)
-            except Unreadable as error:
-                problem = str(error)
-            entry = self._index.put(os.fsencode(file.path), document, stamp, problem)
-        if entry.problem:
-            raise Unreadable(entry.problem)
-        return entry.id
+    def _indexed(self, file: _File) -> Entry:
+        document, stamp = Document(), file.stamp
+        try:
+            parts = read_file(Path(file.path))
+            document, problem = Document(parts, Path(file.path.removesuffix(".gz")).stem), unread_pages(parts)
+        except OSError as error:  # It may pass, so the file is tried again by the next run.
+            stamp, problem = "retry", error.strerror or str(error)
+        except Unreadable as error:
+            problem = str(error)
+        return self._index.put(os.fsencode(file.path), document, stamp, problem)
 
     def _files(self, root: Path) -> Iterator[_File]:
-        if root.is_file():
-            yield _stamped(root, root.name)
-            return
-        other_kinds = Counter[str]()
-        for file, relative in files_in(root, self._say):
-            if _is_readable(file.name):
-                yield _stamped(file, relative)
-            else:
-                other_kinds[kind_of(file.name) or "no extension"] += 1
-        if other_kinds:
-            counts = ", ".join(f"{count} {kind}" for kind, count in other_kinds.most_common(6))
-            self._say(f"Skipped files of other kinds: {_printable(counts)}{', …' * (len(other_kinds) > 6)}.")
+        found = [(root, root.name)] if root.is_file() else files_in(root, _is_readable, self._say)
+        return (_stamped(file, relative) for file, relative in found)
 
     def _say(self, notice: str) -> None:
         if notice not in self._said:
@@ -125,7 +130,8 @@ def _stamped(file: os.DirEntry[str] | Path, relative: str) -> _File:
     except OSError:  # Reading it will say why.
         return _File(os.fspath(file), relative, "")
     # The time of the last change, unlike that of the last write, cannot be set back by a copy. Windows has none.
-    return _File(os.fspath(file), relative, f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
+    stamp = f"{_READERS_EDITION} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return _File(os.fspath(file), relative, stamp)
 
 
 def _is_readable(name: str) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from leadrope import words
-from leadrope.sources.database import Database
+from leadrope.sources.database import INDEX, Database
 from leadrope.sources.document import Document
 from leadrope.sources.splitting import Paragraph, paragraphs
 
@@ -31,7 +31,8 @@ class Entry:
     stamp: str
     """Changes whenever the document does."""
     problem: str
-    """Why it could not be read, if so."""
+    """Why it could not be read, or which part of it."""
+    has_text: bool
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,15 @@ class Index:
     """The one on disk, or a new one in memory."""
 
     def __init__(self, *, on_disk: bool = False) -> None:
-        self.database = Database("index.sqlite" if on_disk else None, _SCHEMA, VERSION)
+        self.database = Database(INDEX if on_disk else None, _SCHEMA, VERSION)
 
-    def entries(self, prefix: bytes) -> dict[bytes, Entry]:
+    def entries(self, prefix: bytes = b"") -> dict[bytes, Entry]:
         """The documents whose origin begins so."""
+        query = (
+            "SELECT origin, id, stamp, problem, EXISTS (SELECT 1 FROM paragraphs WHERE document = documents.id) "
+            "FROM documents WHERE origin BETWEEN ? AND ?"
+        )
         with self.database.transaction() as sql:
-            query = "SELECT origin, id, stamp, problem FROM documents WHERE origin BETWEEN ? AND ?"
             return {origin: Entry(*rest) for origin, *rest in sql.execute(query, (prefix, prefix + b"\xff\xff"))}
 
     def put(self, origin: bytes, document: Document, stamp: str = "", problem: str = "") -> Entry:
@@ -75,12 +79,16 @@ class Index:
             for paragraph, terms in rows:
                 row = sql.execute("INSERT INTO paragraphs VALUES (NULL, ?, ?, ?, ?, ?)", (number, *paragraph)).lastrowid
                 sql.execute("INSERT INTO terms (rowid, text, heading) VALUES (?, ?, ?)", (row, *terms))
-        return Entry(number, stamp, problem)
+        return Entry(number, stamp, problem, bool(rows))
 
-    def remove(self, entry: Entry) -> None:
-        with self.database.transaction(write=True) as sql:
-            _empty(sql, entry.id)
-            sql.execute("DELETE FROM documents WHERE id = ?", (entry.id,))
+    def remove(self, entries: Sequence[Entry]) -> None:
+        """Give many at once: wiping their words takes a pass over the index."""
+        if not entries:
+            return
+        with self.database.purge() as sql:
+            for entry in entries:
+                _empty(sql, entry.id)
+                sql.execute("DELETE FROM documents WHERE id = ?", (entry.id,))
 
 
 def _empty(sql: sqlite3.Connection, document: int) -> None:
@@ -116,20 +124,30 @@ class Shelf:
             )
             return [(self._paragraph(*row), score) for *row, score in rows]
 
-    def read(self, limit: int = -1) -> list[Paragraph]:
-        """The paragraphs, in order."""
+    def read(self, most: int | None = None) -> list[Paragraph]:
+        """The paragraphs in order; of more than `most`, that many, evenly from the first to the last."""
+        own = "document IN (SELECT value FROM json_each(?))"
         with self.index.database.transaction() as sql:
-            query = f"SELECT {_COLUMNS} FROM paragraphs WHERE document IN (SELECT value FROM json_each(?))"
-            rows = sql.execute(f"{query} ORDER BY id LIMIT ?", (json.dumps(list(self.labels)), limit))
-            return [self._paragraph(*row) for row in rows]
+            found = sql.execute(f"SELECT id FROM paragraphs WHERE {own} ORDER BY id", (json.dumps(list(self.labels)),))
+            numbers = [number for (number,) in found]
+            if most and len(numbers) > most:
+                numbers = [numbers[n * (len(numbers) - 1) // (most - 1)] for n in range(most)]
+            query = f"SELECT {_COLUMNS} FROM paragraphs WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
+            return [self._paragraph(*row) for row in sql.execute(query, (json.dumps(numbers),))]
+
+    def size(self) -> int:
+        """How many paragraphs it has."""
+        with self.index.database.transaction() as sql:
+            query = "SELECT count(*) FROM paragraphs WHERE document IN (SELECT value FROM json_each(?))"
+            return int(sql.execute(query, (json.dumps(list(self.labels)),)).fetchone()[0])
 
     def weights(self, terms: Sequence[str]) -> dict[str, float]:
         """Each term's inverse frequency among the shelf's paragraphs."""
         own = "document IN (SELECT value FROM json_each(:own))"
         holding = "SELECT count(*) FROM terms CROSS JOIN paragraphs ON id = terms.rowid WHERE terms MATCH wanted.value"
         values = {"own": json.dumps(list(self.labels)), "wanted": json.dumps([any_of([t]) for t in terms[:_MAX_TERMS]])}
+        total = self.size()
         with self.index.database.transaction() as sql:
-            [(total,)] = sql.execute(f"SELECT count(*) FROM paragraphs WHERE {own}", values)
             rows = sql.execute(f"SELECT ({holding} AND {own}) FROM json_each(:wanted) AS wanted ORDER BY key", values)
             counts = {term: count for term, (count,) in zip(terms, rows, strict=False)}
         return {term: math.log((total + 2) / (count + 1)) for term, count in counts.items()}

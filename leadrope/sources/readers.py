@@ -3,21 +3,24 @@
 import gzip
 import io
 import json
+import re
 import threading
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
-from w3lib.encoding import html_to_unicode
-
+from leadrope.sources.decoding import encoding_of, page_text
 from leadrope.sources.document import Unreadable
 from leadrope.sources.html import visible_text
 
 MAX_CHARACTERS = 20_000_000
 _MAX_UNPACKED_BYTES = 100_000_000
+_STAMP_CHARACTERS, _NAMED_RANGES = 100, 8
 _HTML = (".html", ".htm", ".xhtml")
 _OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"
 
@@ -27,14 +30,11 @@ _pdfium_lock = threading.Lock()  # PDFium is not thread-safe.
 
 
 def read_text(data: bytes) -> Parts:
-    try:
-        return {"": io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()}
-    except UnicodeDecodeError:
-        raise Unreadable("it is not UTF-8. Save it as UTF-8") from None
+    return {"": io.TextIOWrapper(io.BytesIO(data), encoding_of(data), "replace").read()}
 
 
 def read_html(data: bytes) -> Parts:
-    return {"": visible_text(html_to_unicode(None, data)[1])}
+    return {"": visible_text(page_text(data))}
 
 
 def read_pdf(data: bytes) -> Parts:
@@ -55,6 +55,19 @@ def read_pdf(data: bytes) -> Parts:
     if not any(map(str.strip, pages.values())):
         raise Unreadable("it has no text, and is probably a scan. Run OCR on it")
     return pages
+
+
+def unread_pages(parts: Parts) -> str:
+    """Says which pages of a PDF gave no text but what is stamped on others too, such as a scanner's name."""
+    pages = [re.sub(r"[\d\W]", "", text) for part, text in parts.items() if part.startswith("#page=")]
+    counts = Counter(pages)
+    bare = [n for n, text in enumerate(pages, 1) if not text or (counts[text] > 1 and len(text) < _STAMP_CHARACTERS)]
+    if not bare or (len(bare) == len(pages) and all(pages)):
+        return ""
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(bare), lambda pair: pair[1] - pair[0])]
+    named = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:_NAMED_RANGES])
+    more = ", …" * (len(runs) > _NAMED_RANGES)
+    return f"there is no text on {len(bare)} of its {len(pages)} pages ({named}{more}). If they are scans, run OCR"
 
 
 def read_docx(data: bytes) -> Parts:
@@ -100,9 +113,10 @@ def read_rows(data: bytes) -> Parts:
     parts = {}
     for number, line in enumerate(read_text(data)[""].split("\n"), 1):
         try:
-            if line.strip() and (row := json.loads(line))["status"] == "ok":
+            if line.strip() and (row := json.loads(line))["status"] != "error":
                 fields = (f"{name}: {_shown(value)}" for name, value in row["data"].items() if value is not None)
-                parts[f"#line={number}"] = f"# {row['source']}\n\n{'; '.join(fields)}"
+                gone = f" ({row['error']})" if row["status"] == "gone" else ""
+                parts[f"#line={number}"] = f"# {row['source']}{gone}\n\n{'; '.join(fields)}"
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise Unreadable(f"line {number} is not a row of `leadrope collect`") from None
     return parts

@@ -1,12 +1,13 @@
 """Chooses the sentences that a model gets to read, since reading the prompt is most of a small model's time."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
+from typing import TypeVar
 
 from leadrope import questions, words
-from leadrope.messages import RELEVANT, Passage
+from leadrope.messages import RELEVANT, Passage, any_relevant
 from leadrope.models.reranker import Reranker
 from leadrope.sources.index import Shelf
 from leadrope.sources.ranking import Candidate, by_words, rerank, tokens_of
@@ -18,11 +19,13 @@ _LEADS, _LINKS, _CLOSEST = 2, 2, 3
 _MARGIN = 1.3
 _LINK_SHARE = 0.25
 _BROAD_FACTOR = 3
+_OVERVIEW_PARAGRAPHS = 2000
 _FRAGMENT = 40
 _LABEL = re.compile(rf".{{0,{_FRAGMENT}}}[^.!?。！？]")
 _REFERS_BACK = re.compile(r"(?:He|She|It|They|This|These|That|His|Her|Its|Their|There)\b")
 
 Identity = tuple[str, frozenset[str]]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,37 @@ class Selector:
     """About how much to give for one question; a broad one gets three times that."""
     reranker: Reranker | None = None
 
-    def select(self, question: str, shelves: Sequence[Shelf], read: Collection[Passage] = ()) -> list[Passage]:
-        """What bears on the question and has not been `read`; if nothing does, the few that come closest."""
-        broad, subject = questions.is_broad(question), questions.subject(question)
-        if broad and not words.keywords(subject):
-            return self.overview([paragraph for shelf in shelves for paragraph in shelf.read(limit=2000)])
+    def select(
+        self,
+        question: str,
+        shelves: Sequence[Shelf],
+        read: Collection[Passage] = (),
+        note: Callable[[str], None] = lambda _: None,
+    ) -> list[Passage]:
+        """What bears on the question and has not been `read`; if nothing does, the few that come closest.
+
+        A summary could be taken to cover everything, so `note` is told how much was read for it.
+        """
+        if not questions.is_broad(question):
+            return self._about(question, shelves, read, broad=False)
+        subject = questions.subject(question)
+        named = [
+            shelf.only(one.name) for shelf in shelves for one in shelf.labels.values() if _names(subject, one.name)
+        ]
+        if named or not words.keywords(subject):
+            paragraphs = [one for shelf in named or shelves for one in shelf.read(_OVERVIEW_PARAGRAPHS)]
+            found, how = self.overview(paragraphs), "taken evenly from start to end"
+            is_all = len(found) == sum(len(paragraph.sentences) for paragraph in paragraphs)
+        else:
+            found, how, is_all = self._about(subject, shelves, read, broad=True), "those that best match it", False
+        if any_relevant(found) and not is_all:
+            total = sum(shelf.size() for shelf in named or shelves)
+            note(f"For this request, only {len(found):,} sentences of {total:,} paragraphs were read: {how}.")
+        return found
+
+    def _about(
+        self, subject: str, shelves: Sequence[Shelf], read: Collection[Passage], *, broad: bool
+    ) -> list[Passage]:
         terms = words.keywords(subject) or words.terms(subject)
         seen, limit = {_identity(passage, terms) for passage in read}, _PARAGRAPHS + len(read)
         found = (c for shelf in shelves for c in by_words(shelf, terms, _paragraphs(shelf, terms, limit)))
@@ -56,11 +85,14 @@ class Selector:
         return _within(self.tokens, chain(leads[:1], _context(leads[0], ranked, terms), leads, links[:_LINKS], rest))
 
     def overview(self, paragraphs: Sequence[Paragraph]) -> list[Passage]:
-        """A digest in the text's own words: the first sentence of each section, then the second, and so on."""
+        """A digest in the text's own words: a first sentence of each section, then a second, and so on.
+
+        Sections and paragraphs are taken from all over, so that the room does not run out on the first pages.
+        """
         sections: dict[tuple[str, str], list[list[Passage]]] = {}
         for paragraph in paragraphs:
             sections.setdefault((paragraph.source, paragraph.heading), []).append(paragraph.sentences)
-        order = _in_turns(_in_turns(section) for section in sections.values())
+        order = _in_turns(_spread([_in_turns(_spread(section)) for section in sections.values()]))
         chosen = set(_fitting(self.tokens * _BROAD_FACTOR, order))
         return [sentence for section in sections.values() for sentence in chain(*section) if sentence in chosen]
 
@@ -73,6 +105,22 @@ class Selector:
         unread.sort(key=lambda n: min(abs(n - anchor) for anchor in anchors))
         chosen = set(_fitting(self.tokens * 2, (sentences[n] for n in unread)))
         return [replace(sentence, relevance=max(places.values())) for sentence in sentences if sentence in chosen]
+
+
+def _names(subject: str, file: str) -> bool:
+    """Whether the subject is this file, by its name with its ending."""
+    name = file.rpartition("/")[2].casefold()
+    return "." in name and name in subject.casefold() and set(words.keywords(subject)) <= set(words.terms(file))
+
+
+def _spread(items: Sequence[T]) -> list[T]:
+    """The first, the last, the middle, the quarters and so on: however few are taken, they cover the whole."""
+    order, gaps = [0, len(items) - 1][: len(items)], [(0, len(items) - 1)]
+    for low, high in gaps:
+        if high - low > 1:
+            order.append(middle := (low + high) // 2)
+            gaps += [(low, middle), (middle, high)]
+    return [items[n] for n in order]
 
 
 def _is_on_subject(candidate: Candidate, best: Candidate) -> bool:

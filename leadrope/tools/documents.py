@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
 
 from leadrope.errors import UsageError
@@ -10,12 +11,14 @@ from leadrope.messages import Context, Passage, Step, any_relevant, passages_of
 from leadrope.shapes import Quote
 from leadrope.sources.files import Library
 from leadrope.sources.index import Shelf
+from leadrope.sources.splitting import Paragraph
 from leadrope.tool import Tool
 from leadrope.tools.searching import MAX_CALLS, MAX_QUERY, Query, clipped, question_for, selector
 
 _TOOLS = ("search_documents", "more_results", "read_around")
 # Beyond this many files, the grammar names only those that a search has shown.
 _MAX_LISTED = 500
+_NOTED_PROBLEMS = 3
 
 
 class Documents:
@@ -43,9 +46,7 @@ class Documents:
 
     def surroundings(self, quote: Quote) -> tuple[str, str] | None:
         """The text before and after a citation, if it is from these documents as they now are."""
-        shelf, sources = self._library.shelf, (quote.source, quote.source.rpartition("#")[0])
-        names = [label.name for label in shelf.labels.values() if label.source in sources]
-        paragraphs = [one for name in names for one in shelf.only(name).read() if one.source == quote.source]
+        paragraphs = self._paragraphs_of(quote.source)
         for place, paragraph in enumerate(paragraphs):
             if (start := quote.start - paragraph.start) >= 0 and paragraph.text.startswith(quote, start):
                 texts = [one.text for one in paragraphs]
@@ -56,10 +57,11 @@ class Documents:
         return None
 
     def tools(self) -> list[Tool]:
+        source = partial(Tool, is_source=True, outdated=self._outdated)
         return [
-            Tool(self.search_documents, narrow=self._real_sources, first_call=_the_question, is_source=True),
-            Tool(self.more_results, narrow=_after_a_find, is_source=True, repeatable=True),
-            Tool(self.read_around, narrow=self._sources_hit, is_source=True),
+            source(self.search_documents, narrow=self._real_sources, first_call=_the_question),
+            source(self.more_results, narrow=_after_a_find, repeatable=True),
+            source(self.read_around, narrow=self._sources_hit),
         ]
 
     def search_documents(self, query: Query, context: Context, source: str = "") -> list[Passage]:
@@ -73,7 +75,9 @@ class Documents:
             self._library.refresh()
         question = question_for(query, context, first=not steps)
         shelves = [self._library.shelf.only(source)] if source else self._shelves(question)
-        return self._selector.select(question, shelves, passages_of(steps))
+        found = self._selector.select(question, shelves, passages_of(steps), context.note)
+        self._note_unread(found, context)
+        return found
 
     def more_results(self, context: Context) -> list[Passage]:
         """Get the next results of the last search."""
@@ -84,6 +88,33 @@ class Documents:
         """Read the text around the results from one file."""
         read = passages_of(_own(context.steps_of_task))
         return self._selector.around(read, self._library.shelf.only(source).read())
+
+    def _note_unread(self, found: Sequence[Passage], context: Context) -> None:
+        """The gaps in the files that were found; or if nothing was, in any file, since the answer may be there."""
+        problems = self._library.problems
+        if any_relevant(found):
+            files = {passage.source.rpartition("#")[0] for passage in found}
+            problems = {source: problem for source, problem in problems.items() if source in files}
+        for problem in list(problems.values())[:_NOTED_PROBLEMS]:
+            context.note(problem)
+        if len(problems) > _NOTED_PROBLEMS:
+            context.note(f"{len(problems) - _NOTED_PROBLEMS:,} more files were not read in full.")
+
+    def _outdated(self, passages: Sequence[Passage]) -> list[Passage]:
+        self._library.refresh()
+        paragraphs_of = cache(self._paragraphs_of)
+        archives = tuple(f"{archive.source}#" for archive in self._library.archives)
+
+        def stands(passage: Passage) -> bool:
+            before = (one for one in paragraphs_of(passage.source) if one.start <= passage.start)
+            return any(one.text.startswith(passage.text, passage.start - one.start) for one in before)
+
+        return [passage for passage in passages if not (passage.source.startswith(archives) or stands(passage))]
+
+    def _paragraphs_of(self, source: str) -> list[Paragraph]:
+        shelf, sources = self._library.shelf, (source, source.rpartition("#")[0])
+        names = [label.name for label in shelf.labels.values() if label.source in sources]
+        return [one for name in names for one in shelf.only(name).read() if one.source == source]
 
     def _shelves(self, question: str) -> list[Shelf]:
         articles = [article for archive in self._library.archives for article in archive.articles(question)]

@@ -12,6 +12,7 @@ from leadrope.errors import DefinitionError, SourceError
 from leadrope.extras import require
 from leadrope.grammars.schema.document import Schema
 from leadrope.messages import Context, File
+from leadrope.networks import check_proxy
 from leadrope.tool import Tool
 
 _FILE = {"type": "string", "description": "the path of a file"}
@@ -39,6 +40,8 @@ def gradio_tool(
     downloads = TemporaryDirectory(prefix="leadrope-")
     secret: Any = token or (False if "://" in app else None)
     try:
+        if "://" in app:
+            check_proxy(app, has_key=bool(token))
         client = Client(app, token=secret, verbose=False, analytics_enabled=False, download_files=downloads.name)
         api: Any = client.view_api(print_info=False, return_format="dict")
     except Exception as error:

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import mimetypes
 import os
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -12,15 +13,17 @@ from typing import Any, Self
 from leadrope.errors import DefinitionError, LeadropeError, SourceError
 from leadrope.extras import require
 from leadrope.messages import File, Outcome
+from leadrope.networks import check_proxy
 from leadrope.tool import Tool
 
 _MAX_PAGES, _A_DAY = 100, 86_400
+_QUERY = re.compile(r"\?\S+=[^\s']*")
 
 
 class MCP:
     """Connects to a server. Use it in a `with` block, which ends a server that it started.
 
-    A tool that the server marks as destructive needs approval.
+    A tool needs approval unless the server marks it as read-only or as not destructive.
 
     Args:
         server: An `http(s)` address; or a command, which is run without a shell.
@@ -45,7 +48,9 @@ class MCP:
         self._stack = stack = ExitStack()
         try:
             try:
-                if not (isinstance(server, str) and server.startswith(("http://", "https://"))):
+                if isinstance(server, str) and server.startswith(("http://", "https://")):
+                    check_proxy(server)
+                else:
                     command, *rest = _words(server) if isinstance(server, str) else server
                     target = StdioServerParameters(command=command, args=rest, env=dict(env or {}))
                 self._portal = stack.enter_context(start_blocking_portal())
@@ -53,7 +58,7 @@ class MCP:
                 self._client = stack.enter_context(self._portal.wrap_async_context_manager(client))
                 listed = self._portal.call(self._list)
             except Exception as error:
-                raise SourceError(f"Cannot use the MCP server `{server}`: {_cause(error)}.") from None
+                raise SourceError(f"Cannot use the MCP server `{_shown(server)}`: {_cause(error)}.") from None
             self._tools = [self._tool(tool) for tool in _chosen(listed, [only] if isinstance(only, str) else only)]
         except BaseException:
             self.close()  # Not by `with`: the client would wrap our error in an `ExceptionGroup`.
@@ -112,10 +117,10 @@ def _chosen(listed: list[Any], only: Sequence[str] | None) -> list[Any]:
 
 
 def _is_destructive(hints: Any) -> bool:
-    """By the protocol, a tool that is said to write is destructive unless it is said not to be."""
+    """The protocol's defaults are that a tool writes, and destroys."""
     if hints is None:
-        return False
-    return hints.read_only_hint is False if hints.destructive_hint is None else bool(hints.destructive_hint)
+        return True
+    return not hints.read_only_hint if hints.destructive_hint is None else bool(hints.destructive_hint)
 
 
 def _content(part: Any) -> str | File:
@@ -136,7 +141,12 @@ def _without_titles(schema: Any) -> Any:
 def _cause(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    return str(error).rstrip(".") or type(error).__name__
+    return _QUERY.sub("", str(error)).rstrip(".") or type(error).__name__
+
+
+def _shown(server: str | Sequence[str]) -> str:
+    """An option or a query may be a key."""
+    return re.split(r" -| \w+=|\?", server if isinstance(server, str) else " ".join(map(str, server)))[0]
 
 
 def _words(command: str) -> list[str]:

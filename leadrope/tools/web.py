@@ -16,11 +16,14 @@ from leadrope.engine.settings import check_range
 from leadrope.errors import SourceError, UsageError
 from leadrope.grammars.schema.document import Schema
 from leadrope.messages import Context, Passage, Step, any_relevant, passages_of
+from leadrope.passwords import split_login
 from leadrope.shapes import Quote
 from leadrope.sources.document import Document
 from leadrope.sources.index import Label, Shelf
+from leadrope.sources.readers import unread_pages
 from leadrope.sources.web.cache import Cache, Page
 from leadrope.sources.web.fetch import Fetcher
+from leadrope.sources.web.logins import Logins
 from leadrope.sources.web.manners import Unavailable
 from leadrope.sources.web.pages import Pages
 from leadrope.sources.web.search import Hit, engine_for
@@ -84,7 +87,9 @@ class Web:
     def tools(self) -> list[Tool]:
         return [
             Tool(self.search_web, narrow=self._safe_searches, is_source=True),
-            Tool(self.open_page, narrow=self._known_urls, first_call=self._the_users_url, is_source=True),
+            Tool(
+                self.open_page, narrow=self._known_urls, first_call=self._the_users_url, is_source=True, signs_in=True
+            ),
         ]
 
     def search_web(self, query: Query, context: Context, news: bool = False, site: str = "") -> list[Passage]:
@@ -103,26 +108,26 @@ class Web:
             hits = [hit for hit in self._hits(query, site, news or self._news) if _is_on(site, hit.url)]
         except SourceError as error:
             saved = self._pages.saved_about(question, 10 * self._count) if isinstance(error, Unavailable) else []
-            found = self._select(question, [page for page in saved if _is_on(site, page.url)][: self._count], steps)
+            found = self._select(question, [page for page in saved if _is_on(site, page.url)][: self._count], context)
             if not any_relevant(found):
                 raise SourceError(f"The search on {self._engine.name} failed: {error}.") from None
             log.warning("The search on %s failed: %s. Using pages that were saved earlier.", self._engine.name, error)
             return found
         pool = ThreadPoolExecutor(self._count, "leadrope-web")
         try:
-            return self._select(
-                question, list(pool.map(partial(self._page_or_snippet, site), hits[: self._count])), steps
-            )
+            pages = list(pool.map(partial(self._page_or_snippet, site), hits[: self._count]))
+            return self._select(question, pages, context)
         finally:
             pool.shutdown(wait=False)  # Ctrl-C should not wait for a slow page.
 
     def open_page(self, url: str, context: Context) -> list[Passage]:
         """Read a web page whose address you were given."""
-        page, steps = _on_site(self._pages.read(url), self._site), _own(context.steps_of_task)
+        logins = Logins([login for login in context.logins if _host(split_login(login)[0]) == _host(url)][-1:])
+        page = _on_site(self._pages.read(url, logins), self._site)
         question = " ".join(_URL.sub(" ", context.task).replace("`", " ").split())
-        found = self._select(question, [page], steps) if words.keywords(question) else []
+        found = self._select(question, [page], context) if words.keywords(question) else []
         wants_all = not words.keywords(question) or questions.is_broad(context.task)
-        return self._select("Summarise", [page], steps) if wants_all and not any_relevant(found) else found
+        return self._select("Summarise", [page], context) if wants_all and not any_relevant(found) else found
 
     def _hits(self, query: str, site: str, news: bool) -> list[Hit]:
         query = f"{query} site:{site}" if site else query
@@ -141,10 +146,13 @@ class Web:
             log.info("%s Using the search engine's snippet.", error)
             return Page(hit.url, hit.url, {"#snippet": f"# {hit.title}\n\n{hit.snippet}"})
 
-    def _select(self, question: str, pages: Sequence[Page], steps: Sequence[Step]) -> list[Passage]:
+    def _select(self, question: str, pages: Sequence[Page], context: Context) -> list[Passage]:
+        for page in pages:
+            if unread := unread_pages(page.parts):
+                context.note(f"{page.url} is read in part: {unread}.")
         shelf = Shelf.of((Label(page.url, page.url), Document(page.parts)) for page in pages)
         dates = {page.url + part: date.fromtimestamp(page.saved) for page in pages if page.stale for part in page.parts}
-        found = self._selector.select(question, [shelf], passages_of(steps))
+        found = self._selector.select(question, [shelf], passages_of(_own(context.steps_of_task)), context.note)
         return [replace(passage, saved=dates.get(passage.source)) for passage in found]
 
     def _safe_searches(self, context: Context) -> dict[str, Schema] | None:

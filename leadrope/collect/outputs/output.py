@@ -1,4 +1,4 @@
-"""The file that the user named. It is replaced only while it holds nothing that the journal lacks."""
+"""The file that the user named. It is never replaced by one that lacks something that they put in it."""
 
 import hashlib
 import json
@@ -8,11 +8,13 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from leadrope.collect.journal import Entry, Journal
+from leadrope.collect.outputs.edits import write_with_edits
 from leadrope.collect.outputs.tables import WRITERS, columns_of
 from leadrope.collect.rows import Row
 from leadrope.collect.schema import Form
 from leadrope.disk import append_whole, digest_of, replacing
 from leadrope.errors import JobError, UsageError
+from leadrope.passwords import without_logins
 
 _LINES = (".jsonl", ".ndjson")
 _ROW_START = b'{"source": '
@@ -38,7 +40,7 @@ class Lines:
     def check(self, journal: Journal) -> None:
         with closing(sqlite3.connect("")) as known, self.path.open("rb") as file:
             known.execute("CREATE TABLE digests (digest BLOB PRIMARY KEY) WITHOUT ROWID")
-            rows = (row for entry in journal.every_entry() for row in entry.joined())
+            rows = (row for entry in journal.history() if isinstance(entry, Entry) for row in entry.joined())
             digests = ((_digest(part),) for row in rows for part in (row.as_json(), _identity(row)))
             known.executemany("INSERT OR IGNORE INTO digests VALUES (?)", digests)
 
@@ -52,10 +54,11 @@ class Lines:
                     continue  # What a crash leaves.
                 with suppress(ValueError, TypeError, LookupError, AttributeError, RecursionError):
                     row = Row.from_json(data := json.loads(line))
+                    bare = json.loads(without_logins(line.decode()))  # As `Journal.migrated` has it.
                     # After a power cut, the output may be a few rows ahead of the journal.
                     is_ahead = not journal.is_finished and row.fetched_at >= journal.header.started
                     is_ahead &= row.data is None or set(row.data) == names
-                    if knows(data) or (is_ahead and not knows(_identity(row))):
+                    if knows(data) or knows(bare) or (is_ahead and not knows(_identity(row))):
                         continue
                 raise _changed(self.path, f" at line {number}")
 
@@ -88,7 +91,7 @@ class Table:
         self.path, self._form = path, form
 
     def check(self, journal: Journal) -> None:
-        if self.path.stat().st_size and digest_of(self.path) not in journal.digests:
+        if self.path.suffix.lower() != ".csv" and self._foreign_digest(journal):
             raise _changed(self.path)
 
     def begin(self, journal: Journal) -> None:
@@ -100,12 +103,23 @@ class Table:
     def end(self, journal: Journal) -> None:
         carried = dict.fromkeys(name for entry in journal.entries() for columns in entry.inputs for name in columns)
         rows = (row for entry in journal.entries() for row in entry.joined())
+        columns = columns_of(self._form, carried)
+        self.check(journal)
         with replacing(self.path) as draft:
-            WRITERS[self.path.suffix.lower()](draft, columns_of(self._form, carried), rows)
-            if self.path.exists():
-                self.check(journal)  # It may have been edited while the job ran.
-            if (digest := digest_of(draft)) not in journal.digests:
-                journal.note("wrote", digest=digest)
+            edited = self._foreign_digest(journal)
+            has_edits = write_with_edits(self.path, draft, columns, journal) if edited else False
+            if not has_edits:
+                WRITERS[self.path.suffix.lower()](draft, columns, rows)
+            if self._foreign_digest(journal) != edited:
+                raise JobError(f"`{self.path}` was saved just now, and is left as it is. Run the command again.")
+            # A file with edits is never taken for our own, so they are carried over each time.
+            if (digest := "edited " * has_edits + digest_of(draft)) not in journal.digests:
+                journal.note("wrote", digest)
+
+    def _foreign_digest(self, journal: Journal) -> str | None:
+        """That of the file, if it is not as the job wrote it."""
+        digest = digest_of(self.path) if self.path.exists() and self.path.stat().st_size else None
+        return None if digest in journal.digests else digest
 
 
 def _identity(row: Row) -> list[object]:

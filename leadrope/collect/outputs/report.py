@@ -59,6 +59,9 @@ def _entries(row: Row) -> Iterator[tuple[str, float, dict[str, Any]]]:
     for value in values:
         if value["doubtful"] or value["cut"]:
             yield "doubtful", value["confidence"], about | {"fields": [value]}
+    if row.status == "gone":
+        about["error"] = f"{row.error}. These values are from {row.fetched_at[:10]}."
+        yield "errors", 0, about
     yield "rows", 0, about | {"fields": values}
 
 

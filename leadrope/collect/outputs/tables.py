@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from datetime import date
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -59,11 +59,13 @@ def columns_of(form: Form, carried: Iterable[str]) -> list[Column]:
 
 
 def write_csv(path: Path, columns: list[Column], rows: Iterable[Row]) -> None:
+    write_cells(path, chain([[column.name for column in columns]], _cells(columns, rows)))
+
+
+def write_cells(path: Path, lines: Iterable[list[Any]]) -> None:
     # Excel needs the mark to read UTF-8.
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
-        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(_inert(column.name) for column in columns)
-        writer.writerows(map(_inert, cells) for cells in _cells(columns, rows))
+        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(map(inert, cells) for cells in lines)
 
 
 def write_sqlite(path: Path, columns: list[Column], rows: Iterable[Row]) -> None:
@@ -95,10 +97,13 @@ def write_parquet(path: Path, columns: list[Column], rows: Iterable[Row]) -> Non
 WRITERS = {".csv": write_csv, ".parquet": write_parquet, **dict.fromkeys((".sqlite", ".sqlite3", ".db"), write_sqlite)}
 
 
+def cells_of(columns: list[Column], row: Row) -> list[Any]:
+    cells = (column.read(row) for column in columns)
+    return [cell.encode(errors="replace").decode() if isinstance(cell, str) else cell for cell in cells]
+
+
 def _cells(columns: list[Column], rows: Iterable[Row]) -> Iterator[list[Any]]:
-    for row in rows:
-        cells = (column.read(row) for column in columns)
-        yield [cell.encode(errors="replace").decode() if isinstance(cell, str) else cell for cell in cells]
+    return (cells_of(columns, row) for row in rows)
 
 
 def _kind(field: Field) -> str:
@@ -125,7 +130,7 @@ def _confidence(name: str, row: Row) -> float | None:
     return min(found, default=None)
 
 
-def _inert(cell: Any) -> Any:
+def inert(cell: Any) -> Any:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
     if isinstance(cell, bool):
         return str(cell).lower()

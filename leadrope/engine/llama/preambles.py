@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import re
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,6 +19,11 @@ MIN_TOKENS = 64
 
 # A process that sees new tools with each request would otherwise write without end.
 _MAX_SAVES = 2
+_OWN_NAME = re.compile(r"[0-9a-f]{32}\.state|\d+-\d{6,}\.draft")
+
+
+def own_files(folder: Path) -> list[Path]:
+    return [file for file in folder.glob("*") if _OWN_NAME.fullmatch(file.name) and file.is_file()]
 
 
 class Preambles:
@@ -76,7 +82,7 @@ class Preambles:
 
     def _trim(self) -> None:
         room = MAX_BYTES
-        for file in sorted(self._folder.iterdir(), key=lambda file: -file.stat().st_mtime):
+        for file in sorted(own_files(self._folder), key=lambda file: -file.stat().st_mtime):
             if (room := room - file.stat().st_size) < 0:
                 file.unlink()
 

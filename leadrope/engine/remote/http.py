@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
@@ -12,7 +11,7 @@ import httpx
 
 from leadrope.engine.backend import Deadline
 from leadrope.errors import BudgetError, ModelError
-from leadrope.networks import is_public
+from leadrope.networks import addresses_of, is_loopback, is_on_the_internet, is_public, proxy_for
 
 # Timed out, too many requests, a gateway's failures, and 503, which llama-server sends while it loads.
 MAY_PASS = (408, 429, 502, 503, 504)
@@ -31,7 +30,7 @@ class Refused(ModelError):
 
 
 class Server:
-    """Threads may share one. It follows no redirect and uses no proxy, so prompts and the key go nowhere else."""
+    """Threads may share one. It follows no redirect, so prompts and the key go nowhere else."""
 
     def __init__(self, address: str) -> None:
         try:
@@ -47,6 +46,7 @@ class Server:
         self._client = httpx.Client(
             headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
             trust_env=False,
+            proxy=None if is_loopback(url.host) else proxy_for(url, has_secret=bool(self._key)),
             verify=httpx.create_ssl_context() if url.scheme == "https" else True,  # This reads `SSL_CERT_FILE`.
             limits=httpx.Limits(max_connections=None),
         )
@@ -137,7 +137,7 @@ def _key_for(url: httpx.URL) -> str:
     key = os.environ.get("LEADROPE_API_KEY", "").strip()
     if not (key.isascii() and key.isprintable()):  # httpx would quote it in its error.
         raise ModelError("`LEADROPE_API_KEY` holds a line break or a character that is not ASCII. Set it again.")
-    if key and url.scheme == "http" and _is_on_the_internet(url.host):
+    if key and url.scheme == "http" and _may_cross_the_internet(url.host):
         raise ModelError(
             f"`LEADROPE_API_KEY` would cross the internet to {url.host} unencrypted. "
             "Use `https://` or an SSH tunnel, or unset the key if it is another server's."
@@ -145,11 +145,10 @@ def _key_for(url: httpx.URL) -> str:
     return key
 
 
-def _is_on_the_internet(host: str) -> bool:
-    try:
-        return any(is_public(str(found[4][0])) for found in socket.getaddrinfo(host, None))
-    except (OSError, UnicodeError):
-        raise ModelError(f"The server's host `{host}` was not found.") from None
+def _may_cross_the_internet(host: str) -> bool:
+    if not (addresses := addresses_of(host)):
+        raise ModelError(f"The server's host `{host}` was not found, so it is not sent `LEADROPE_API_KEY` unencrypted.")
+    return is_on_the_internet(host, addresses) or any(map(is_public, addresses))
 
 
 def _lines(response: httpx.Response) -> Iterator[str]:

@@ -69,7 +69,7 @@ function showResult(steps, { result, failed }) {
   step?.classList.add("done", failed ? "failed" : "ok");
 }
 
-function showAnswer(place, { id, stop_reason, paragraphs, passages, images }) {
+function showAnswer(place, { id, stop_reason, paragraphs, notes, passages, images }) {
   lastRun = id;
   const cite = (number, label = String(number)) => {
     const passage = passages[number - 1];
@@ -82,6 +82,7 @@ function showAnswer(place, { id, stop_reason, paragraphs, passages, images }) {
   }
   place.append(...images.map((data) => make("img", { src: `data:image/png;base64,${data}`, alt: "A tool's image" })));
   if (stop_reason in ENDINGS) place.append(make("p", { className: "notice" }, ENDINGS[stop_reason]));
+  place.append(...notes.map((note) => make("p", { className: "notice", dir: "auto" }, note)));
   if (passages.length) {
     const listed = passages.map((passage, index) => cite(index + 1, `${index + 1}  ${passage.source}`));
     place.append(make("p", { className: "sources" }, paragraphs.length ? "Sources" : "Closest passages", ...listed));

@@ -1,21 +1,19 @@
 """Reads a column of dates or times."""
 
-import logging
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time
 
 from leadrope.errors import SourceError
 from leadrope.values.dates import dates_in
 from leadrope.values.locales import Habits
 
-log = logging.getLogger("leadrope")
-
 _NUMERIC = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?\d\d")
 _ISO, _FULL_YEAR = re.compile(r"\d{4}-\d\d-\d\d"), re.compile(r"\d{4}")
 _BEFORE_A_SHORT_YEAR = re.compile(r"^\d\d?([- ])[^\W\d]{3,9}\.?\1(?=\d\d(?![\d:]))")  # As in Excel's `15-Jan-24`.
 _WEEKDAY = re.compile(r"(?:\w{3}\.?,? |\w+day,? )?")
+_CLOCK = re.compile(r"(-?)(\d{1,5}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 _MAX_LENGTH, _YEARS_AHEAD = 50, 20
 
 
@@ -25,7 +23,16 @@ def orders_in(spellings: Collection[str]) -> set[bool]:
     return {one > other for one, other in pairs if min(one, other) <= 12 < max(one, other) <= 31}
 
 
-def days(spellings: Collection[str], orders: set[bool], place: str) -> dict[str, date] | None:
+def hours_of(text: str) -> float | None:
+    """Of a duration such as `7:30` or `36:15:00`."""
+    if not (found := _CLOCK.fullmatch(text)):
+        return None
+    return (-1 if found[1] else 1) * (int(found[2]) + int(found[3]) / 60 + float(found[4] or 0) / 3600)
+
+
+def days(
+    spellings: Collection[str], orders: set[bool], place: str, note: Callable[[str], None]
+) -> dict[str, date] | None:
     """Each spelling's value, if all have one. Raises if the order of day and month is in doubt."""
     habits = Habits(day_first=next(iter(orders)) if len(orders) == 1 else None)
     values, doubtful = {}, []
@@ -39,7 +46,12 @@ def days(spellings: Collection[str], orders: set[bool], place: str) -> dict[str,
             f"In {place}, `{min(doubtful)}` could have the day or the month first. Save the dates as YYYY-MM-DD."
         )
     if short := min((text for text in values if not _FULL_YEAR.search(text)), default=None):
-        log.info("In %s, years have two digits: `%s` is read as %s.", place, short, values[short].date())
+        note(f"years have two digits: `{short}` is read as {values[short].date()}")
+    if len(zones := {value.utcoffset() for value in values.values()}) > 1:  # Their clocks could not be compared.
+        note(
+            "the times are in several zones, and are converted to UTC" + ". Those without one are not" * (None in zones)
+        )
+        values = {text: value.astimezone(UTC) if value.tzinfo else value for text, value in values.items()}
     has_times = any(value.time() != time() for value in values.values())
     return {text: value.replace(tzinfo=None) if has_times else value.date() for text, value in values.items()}
 

@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-_MISSING = re.compile(r"[-–—?]?|na|n/a|n\.a\.|nan|null|none|#(?:n/a|nv|div/0!|[a-z]{3,6}[!?])", re.IGNORECASE)
+from leadrope.sources.tables.cells import Exact
+
 _SAME_MARKS = str.maketrans("’−–－．，％￥\u00a0\u202f\u2009", "'---.,%¥   ")
 _SAME_UNITS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "INR": "₹", "JPY": "¥"}
 # Not every currency's code: `TOP 10` and `PHP 8` are no sums.
@@ -11,7 +12,7 @@ _CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MX
 _UNIT = rf"[A-Z]{{0,2}}\$|[£¥₠-₿%円元]|(?:{_CODES})\b"
 _AMOUNT = re.compile(
     rf"(?P<bracket>\()?(?P<sign>[-+]?) ?(?P<before>{_UNIT})? ?(?P<inner>-?)(?P<digits>[\d.,][\d.,' ]*?)"
-    rf"(?P<trailing>-?) ?(?P<after>{_UNIT})?(?(bracket)\))"
+    rf"(?P<trailing>-?)(?:(?<=\d)[.,]-{{1,2}})? ?(?P<after>{_UNIT})?(?(bracket)\))"
 )
 _DIGITS = {  # India groups by twos above the thousands.
     ".": re.compile(r"(\d*|[1-9]\d{0,2}(?:[,' ]\d{3}|,\d\d)*[,' ]\d{3})(?:\.(\d+))?"),
@@ -20,21 +21,14 @@ _DIGITS = {  # India groups by twos above the thousands.
 _PLAIN = {mark: re.compile(rf"-?(?:0|[1-9][0-9]{{0,14}})([{mark}][0-9]+)?") for mark in ".,"}
 _SCIENTIFIC = {mark: re.compile(rf"[-+]?\d+(?:[{mark}]\d+[eE][-+]?|[eE][-+])\d{{1,3}}") for mark in ".,"}
 _IDENTIFIER = re.compile(r"0\d+|\d{16,}|\+\d{8,}|\+\d+ .*")
+_DIGITS_ONLY = re.compile(r"\W*\d[\d\W]*")
+_DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\dT.*|\d\d?[-. ]+[^\W\d]{3,9}[-., ]+\d{2,4}|[^\W\d]{3,9}\.? \d\d?, \d{4}")
 _MAX_LENGTH = 40
-
-
-class Exact(str):
-    """A number that a workbook stored as one, so its point is a decimal point."""
 
 
 class Figure(NamedTuple):
     value: float
     unit: str = ""
-
-
-def is_missing(text: str) -> bool:
-    """Blank, a word for that, or a spreadsheet's error."""
-    return bool(_MISSING.fullmatch(text))
 
 
 def figure(text: str, mark: str) -> Figure | None:
@@ -60,3 +54,8 @@ def figure(text: str, mark: str) -> Figure | None:
 
 def is_figure(text: str) -> bool:
     return bool(figure(text, ".") or figure(text, ","))
+
+
+def is_quantity(cell: str) -> bool:
+    """A number, date, time or code."""
+    return bool(_DIGITS_ONLY.fullmatch(cell) or _DATE_OR_TIME.fullmatch(cell)) or is_figure(cell)

@@ -1,66 +1,114 @@
-"""Finds a table's header, under any titles and comments."""
+"""Finds a table's header, which may take several rows, under any titles and comments."""
 
-import logging
 import re
 from itertools import zip_longest
 from statistics import mode
+from typing import NamedTuple
 
 from leadrope.errors import SourceError
 from leadrope.sources.delimited import COMMENT
-from leadrope.sources.tables.figures import is_figure, is_missing
+from leadrope.sources.tables.cells import Row, filled, is_missing, shown
+from leadrope.sources.tables.figures import is_quantity
 
-log = logging.getLogger("leadrope")
-
-Row = list[str]
-
-_TOP_ROWS = 30
-_DIGITS_ONLY, _YEAR = re.compile(r"\W*\d[\d\W]*"), re.compile(r"(?:19|20)\d\d(?:\W\d\d?){0,2}")
+_TOP_ROWS, _HEADER_ROWS = 30, 3
+_YEAR = re.compile(r"(?:19|20)\d\d(?:\W\d\d?){0,2}")
 _BRACKETED = re.compile(r"\(.*\)|\[.*\]")
 
 
-def is_quantity(cell: str) -> bool:
-    """A number, date, time or code."""
-    return bool(_DIGITS_ONLY.fullmatch(cell)) or is_figure(cell)
+class NoTable(SourceError):
+    """These cells have no header, or nothing under one."""
 
 
-def split(rows: list[Row], place: str) -> tuple[Row, list[Row]]:
-    """The header, and the rows under it, all of its width."""
-    usual = mode([len(row) for row in rows[:_TOP_ROWS] if len(row) > 1 and not COMMENT.match(row[0])] or [1])
-    # With a cell for each column, `# 12` is a ticket and `# Items` a name.
-    rows = [row for row in rows if not COMMENT.match(row[0]) or (len(row) == usual and any(row[1:]))]
-    if len(rows) < 2:
-        raise SourceError(f"{place} has no rows under a header.")
-    top = _top(rows[:_TOP_ROWS], usual, place)
-    header, body = rows[top], [row for row in rows[top + 1 :] if row != rows[top]]
-    if top:
-        log.info("The header of %s is `%.60s`. What stands above it is left out.", place, ", ".join(header))
-    if wide := next((row for row in body if any(row[len(header) :])), None):
+class Parts(NamedTuple):
+    titles: list[Row]
+    header: Row
+    body: list[Row]
+    """All of the header's width. Where the header was repeated, a row is empty."""
+    comments: list[Row]
+
+
+def split(block: list[Row], place: str) -> Parts:
+    sample = [row for row in block[: 10 * _TOP_ROWS] if any(row)][:_TOP_ROWS]
+    usual = mode([len(row) for row in sample if len(row) > 1 and not COMMENT.match(row[0])] or [1])
+
+    def is_comment(row: Row) -> bool:  # With a cell for each column, `# 12` is a ticket and `# Items` a name.
+        return bool(row and COMMENT.match(row[0])) and not (len(row) == usual and any(row[1:]))
+
+    rows = [row for row in block if not is_comment(row)]
+    places = [n for n, row in enumerate(rows) if any(row)]
+    if len(places) < 2:
+        raise NoTable(f"{place} has no rows under a header.")
+    start = places[_top([rows[n] for n in places[:_TOP_ROWS]], usual, place)]
+    width, end = len(rows[start]), start + 1
+    if wide := next((row for row in rows[end:] if any(row[width:])), None):
         raise SourceError(
-            f"A row of {place} has {len(wide)} cells, and the header {len(header)}. Put quotes around a cell that "
-            f"holds the separator. The row: {', '.join(wide):.100}"
+            f"A row of {place} has {len(wide)} cells, and the header {width}. Put quotes around a cell that "
+            f"holds the separator. The row: {shown([wide])}"
         )
-    body = [row if len(row) == len(header) else (row + [""] * len(header))[: len(header)] for row in body]
-    if _continues(header, body[:_TOP_ROWS]):
-        log.info("The header of %s goes on in a second row, `%.60s`.", place, ", ".join(body[0]))
-        header = [one if one == other else f"{one} {other}".strip() for one, other in zip(header, body[0], strict=True)]
-        return header, body[1:]
-    return header, body
+    titles, rows = rows[:start], [row if len(row) == width else _padded(row, width) for row in rows]
+    while end - start < _HEADER_ROWS and _continues(
+        _joined(rows[start:end]), [r for r in rows[end:][:_TOP_ROWS] if any(r)]
+    ):
+        end = next(n for n in places if n >= end) + 1
+    while start and end - start < _HEADER_ROWS and _is_over(rows[start - 1], _joined(rows[start:end])):
+        start -= 1
+    repeated = {tuple(row) for row in rows[start:end]}
+    body = [[""] * width if tuple(row) in repeated else row for row in rows[end:]]
+    return Parts(list(filter(any, titles[:start])), _joined(rows[start:end]), body, list(filter(is_comment, block)))
+
+
+def _padded(row: Row, width: int) -> Row:
+    return (row + [""] * width)[:width]
+
+
+def _joined(rows: list[Row]) -> Row:
+    """A name in an upper row spans the columns to its right, as far as they have names below and none beside it."""
+    names = rows[-1]
+    for upper in reversed(rows[:-1]):
+        spanning, joined = "", []
+        for n, (above, below) in enumerate(zip(upper, names, strict=True)):
+            spanning = above or (spanning if below else "")
+            joined.append(below if spanning == below else f"{spanning} {below}".strip())
+            spanning *= bool(below) and above != below and bool(n or not any(upper[1:]) or len(set(names)) < len(names))
+        names = joined
+    return names
+
+
+def _is_over(upper: Row, header: Row) -> bool:
+    """Whether it tells apart columns that have one name, or names some that have none."""
+    names = list(filter(None, header))
+    is_merged = upper[0] in ("", header[0]) and filled(upper[1:]) > 1
+    is_needed = len(set(names)) < len(names) or any(
+        above and not below for above, below in zip(upper, header, strict=True)
+    )
+    return (is_merged or is_needed) and any(upper[1:]) and not _is_preamble([upper], 0) and filled(upper) < len(header)
 
 
 def _top(rows: list[Row], usual: int, place: str) -> int:
     width = _width(rows)
-    filled = [0 if _is_preamble(rows, n) else sum(map(bool, row[:width])) for n, row in enumerate(rows)]
+    counts = [0 if _is_preamble(rows, n) else sum(map(bool, row[:width])) for n, row in enumerate(rows)]
     # A title has fewer cells. So may a header, by one: that of an index has no name.
-    most = max((count for count, row in zip(filled, rows, strict=True) if len(row) <= usual), default=0)
+    most = max((count for count, row in zip(counts, rows, strict=True) if len(row) <= usual), default=0)
     least = most - (most > 3)
-    top = next(n for n, count in enumerate(filled) if count >= least or (count == least - 1 and not rows[n][0]))
+    top = next(n for n, count in enumerate(counts) if count >= least or (count == least - 1 and not rows[n][0]))
+    # A page's title, or a line such as `Branch, 342, Account, 1877`, may be nearly as wide.
+    for n in range(top + 1, min(top + _HEADER_ROWS + 1, len(rows) - 1)):
+        stands_over_numbers = not any(map(is_quantity, rows[n])) and any(map(is_quantity, rows[n + 1]))
+        if stands_over_numbers and counts[n] + _has_numbers(rows[top]) > counts[top]:
+            return n
+        if any(map(is_quantity, rows[n])) and not _has_numbers(rows[top]):
+            break
     if not _is_data(rows, top):
         return top
     # A remark beside a row, or columns without names, make a row of data the fullest.
-    above = (n for n in reversed(range(top)) if filled[n] > 1 and not any(map(is_quantity, rows[n])))
+    above = (n for n in reversed(range(top)) if counts[n] > 1 and not any(map(is_quantity, rows[n])))
     if (named := next(above, None)) is None:
-        raise SourceError(f"{place} has no header. Add a row of names above: {', '.join(rows[top]):.100}")
+        raise NoTable(f"{place} has no header. Add a row of names above: {shown([rows[top]])}")
     return named
+
+
+def _has_numbers(row: Row) -> bool:
+    return any(is_quantity(cell) and not _YEAR.fullmatch(cell) for cell in row)
 
 
 def _width(rows: list[Row]) -> int:
@@ -89,11 +137,18 @@ def _continues(header: Row, body: list[Row]) -> bool:
     """Whether the first row has units, or further names, over the columns of numbers."""
     if len(body) < 3 or len(header) < 2:
         return False
-    values = [[cell for cell in column if not is_missing(cell)] for column in zip(*body[1:], strict=True)]
+    values = [
+        [cell for cell in column if not is_missing(cell)] for column in zip(*body[_HEADER_ROWS - 1 :], strict=True)
+    ]
     numeric = [n for n, column in enumerate(values) if column and all(map(is_quantity, column))]
-    over_numbers, over_text = [body[0][n] for n in numeric], [c for n, c in enumerate(body[0]) if n not in numeric]
-    if any(map(is_quantity, over_numbers)) or all(map(is_missing, over_numbers)):
+    over_numbers, over_text = (
+        [body[0][n] for n in numeric],
+        [c for n, c in enumerate(body[0]) if n not in numeric and c != header[n]],
+    )
+    if _has_numbers(over_numbers) or all(map(is_missing, over_numbers)):
         return False
     # Else it may be a row such as `Ann, absent, absent`.
     lacks_names = len({header[n] for n in numeric} - {""}) < len(numeric)
+    if any(map(is_quantity, over_numbers)):
+        return lacks_names and len(set(over_numbers)) > 1
     return lacks_names or all(is_missing(cell) or _BRACKETED.fullmatch(cell) for cell in over_text)

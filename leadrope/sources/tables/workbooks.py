@@ -1,60 +1,81 @@
 """The cells of a workbook's visible sheets, as text."""
 
-import logging
 import zipfile
-from collections.abc import Iterator
-from datetime import datetime, time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from datetime import datetime, time, timedelta
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from lxml import etree
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from leadrope.errors import SourceError
-from leadrope.sources.tables.figures import Exact
-from leadrope.sources.tables.header import Row
-
-log = logging.getLogger("leadrope")
+from leadrope.sources.tables.cells import Aggregate, Exact, Hours, Row, Uncomputed
+from leadrope.sources.tables.formulas import Markup, markup_of
 
 MAX_UNPACKED_BYTES = 500_000_000
 
 
-def worksheets(path: Path) -> Iterator[tuple[str, list[Row]]]:
-    """Without empty sheets and rows."""
-    has_merges = path.suffix.lower() != ".ods"  # Those of ODS cannot be read.
+def worksheets(path: Path, note: Callable[[str], None]) -> Iterator[tuple[str, list[Row]]]:
+    """Without empty sheets."""
+    suffix = path.suffix.lower()
+    has_merges = suffix != ".ods"  # Those of ODS cannot be read.
     try:
-        _check_unpacked_size(path)
-        with CalamineWorkbook.from_path(path) as book:
+        with ExitStack() as stack:
+            archive = stack.enter_context(zipfile.ZipFile(path)) if suffix != ".xls" else None
+            if archive and sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise SourceError(f"`{path}` unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB. Save it as Parquet.")
+            book = stack.enter_context(CalamineWorkbook.from_path(path))
             for about in book.sheets_metadata:
                 if about.visible != SheetVisibleEnum.Visible:
-                    log.info("Sheet `%s` of `%s` is hidden, and is left out.", about.name, path)
+                    note(f"Sheet `{about.name}` of `{path}` is hidden, and is left out.")
                     continue
                 sheet = book.get_sheet_by_name(about.name, load_merged_cells=has_merges)
-                if rows := _rows(sheet, has_merges):
+                markup = markup_of(archive, about.name) if archive and has_merges else Markup()
+                rows = _rows(sheet, markup, has_merges)
+                if hidden := sum(any(rows[n]) for n in markup.hidden_rows if n < len(rows)):
+                    note(f"In sheet `{about.name}` of `{path}`, hidden or filtered rows are counted: {hidden:,}.")
+                if any(map(any, rows)):
                     yield about.name, rows
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, etree.LxmlError, KeyError) as error:
         raise SourceError(f"Cannot read `{path}`: {error}. Save it again as `.xlsx` or CSV.") from None
 
 
-def _check_unpacked_size(path: Path) -> None:
-    if path.suffix.lower() != ".xls" and zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise SourceError(f"`{path}` unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB. Save it as Parquet.")
-
-
-def _rows(sheet: CalamineSheet, has_merges: bool) -> list[Row]:
+def _rows(sheet: CalamineSheet, markup: Markup, has_merges: bool) -> list[Row]:
+    """From the first row and the first column, so that a cell's place is its address."""
     if sheet.start is None:
         return []
-    rows = {n: list(map(_text, row)) for n, row in enumerate(sheet.iter_rows()) if row.count("") < len(row)}
-    # A cell that is merged downwards, such as a region beside its towns, belongs to each of its rows.
+    margin = [""] * sheet.start[1]
+    rows = [
+        margin + list(map(_text, row)) if row.count("") < len(row) else []
+        for row in sheet.iter_rows(preserve_errors=True)
+    ]
+    for (n, column), formula in markup.formulas.items():
+        if formula.value is None or formula.is_aggregate:
+            rows += [[] for _ in range(n + 1 - len(rows))]
+            rows[n] += [""] * (column + 1 - len(rows[n]))
+            text = "=…" if formula.value is None else rows[n][column]
+            rows[n][column] = Aggregate(text) if formula.is_aggregate else Uncomputed(text)
+    width = max(map(len, rows))
+    rows = [row + [""] * (width - len(row)) if row else row for row in rows]
+    # A label that is merged downwards belongs to each of its rows. An amount would then be counted for each.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
-        if top in rows and 0 <= (column := left - sheet.start[1]) < len(rows[top]):
-            for row in filter(None, map(rows.get, range(top + 1, bottom + 1))):
-                row[column] = rows[top][column]
-    return [row for row in rows.values() if any(row)]
+        if (
+            top < len(rows)
+            and left < len(rows[top])
+            and (not isinstance(rows[top][left], Exact) or left == len(margin))
+        ):
+            for row in filter(None, rows[top + 1 : bottom + 1]):
+                row[left] = rows[top][left]
+    return rows
 
 
 def _text(cell: Any) -> str:
     if isinstance(cell, float):
         return Exact(int(cell) if cell.is_integer() and abs(cell) < 2**63 else cell)
+    if isinstance(cell, timedelta):
+        return Hours(cell / timedelta(hours=1))
+    if isinstance(cell, CellError):
+        return cell.value
     return cell.date().isoformat() if isinstance(cell, datetime) and cell.time() == time() else str(cell).strip()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from leadrope import words
-from leadrope.sources.database import Database
+from leadrope.sources.database import WEB_CACHE, Database
 from leadrope.sources.index import any_of
 
 VERSION = 1
@@ -43,7 +43,7 @@ class Cache:
     """Keeps the newest `MAX_ENTRIES` pages, and as many searches."""
 
     def __init__(self) -> None:
-        self._database = Database("web.sqlite", _SCHEMA, VERSION)
+        self._database = Database(WEB_CACHE, _SCHEMA, VERSION)
 
     def page(self, url: str) -> Page | None:
         with self._database.transaction() as sql:
@@ -67,7 +67,7 @@ class Cache:
             sql.execute(_beyond_limit("pages"), (MAX_ENTRIES,))
 
     def forget_page(self, url: str) -> None:
-        with self._database.transaction(write=True) as sql:
+        with self._database.purge() as sql:
             sql.execute("DELETE FROM pages WHERE url = ?", (url,))
 
     def hits(self, key: str) -> list[Any] | None:

@@ -1,21 +1,27 @@
 """HTTP within limits of time and size, behind the address guard, and by each host's own rules."""
 
+import os
 import socket
 import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from http.cookiejar import CookieJar, DefaultCookiePolicy
+from importlib.metadata import version
 from typing import Any
+from urllib.parse import quote
 
 import httpx
 from protego import Protego
-from w3lib.encoding import html_to_unicode
 
 from leadrope.errors import SourceError
+from leadrope.passwords import split_login
+from leadrope.sources.decoding import page_text
 from leadrope.sources.web.addresses import GuardedTransport
+from leadrope.sources.web.compression import unpacked
+from leadrope.sources.web.logins import Logins
 from leadrope.sources.web.manners import Pace, Unavailable, retry_after
 
 MAX_BYTES = 5_000_000
@@ -23,7 +29,6 @@ MAX_PDF_BYTES = 30_000_000
 MAX_REDIRECTS = 5
 
 _AGENT = "leadrope"
-_HEADERS = {"User-Agent": f"{_AGENT} (a research agent)", "Accept-Encoding": "gzip"}
 _NO_COOKIES = CookieJar(DefaultCookiePolicy(allowed_domains=()))
 _TRIES = 3
 _BUSY, _GATEWAY_FAILED = (429, 503), (502, 504)
@@ -47,11 +52,11 @@ class Response:
         declared = self.headers.get("content-type", "text/html")
         if not (kind := declared.partition(";")[0].strip().lower()).startswith("text/") and not self.is_html:
             raise SourceError(f"it is `{kind}`, not a page of text")
-        return html_to_unicode(declared, self.body)[1]
+        return page_text(self.body, declared)
 
 
 def check_status(response: Response) -> None:
-    if (status := response.status) >= 500 or status in (408, 429):
+    if (status := response.status) >= 500 or status in (206, 408, 429):  # 206 is a part, and we ask for none.
         raise Unavailable(f"it answered HTTP {status}")
     if not httpx.codes.is_success(status):
         raise SourceError(f"it answered HTTP {status}")
@@ -67,9 +72,12 @@ class _Order:
 
     headers: Mapping[str, str]
     deadline: float
+    logins: Logins
     crawling: bool = False
     paced: bool = False
     max_bytes: int | None = None
+    cookies: httpx.Cookies = field(default_factory=httpx.Cookies)
+    """Some sites set one and redirect to themselves. They are forgotten with the order."""
 
 
 class Fetcher:
@@ -86,7 +94,9 @@ class Fetcher:
         self, allowed_hosts: Collection[str] = (), *, seconds: float = 20, gap: float = 0.5, patience: float = 0
     ) -> None:
         self.guard = GuardedTransport(allowed_hosts)
-        self._client = httpx.Client(transport=self.guard, headers=_HEADERS, cookies=_NO_COOKIES)
+        self.logins = Logins()
+        headers = {"User-Agent": _user_agent(), "Accept-Encoding": "gzip"}
+        self._client = httpx.Client(transport=self.guard, headers=headers, cookies=_NO_COOKIES)
         self._seconds, self._gap, self._patience = seconds, gap, patience
         self._pace = Pace()
         self._robots = OrderedDict[str, tuple[float, Protego]]()
@@ -100,36 +110,39 @@ class Fetcher:
         crawling: bool = True,
         paced: bool = True,
         max_bytes: int | None = None,
+        logins: Logins | None = None,
     ) -> Response:
         """The last response, of any status.
 
         A request to a service that the user chose is not `crawling`, and one for a page's script is not `paced`.
+        `logins` stand in for the fetcher's own.
         """
         deadline = time.monotonic() + self._seconds
-        return self._follow(url, _Order(headers or {}, deadline, crawling, crawling and paced, max_bytes))
+        order = _Order(headers or {}, deadline, logins or self.logins, crawling, crawling and paced, max_bytes)
+        return self._follow(url, order)
 
     def _follow(self, address: str, order: _Order) -> Response:
         try:
-            url = httpx.URL(address)
+            url = httpx.URL(split_login(address)[0])
             for _ in range(MAX_REDIRECTS + 1):  # By hand: each new address has its own robots.txt and pace.
                 if url.scheme not in ("http", "https") or not url.host:
                     raise SourceError(f"`{url}` is not a web address")
-                delay = self._crawl_delay(url, order.deadline) if order.crawling else 0
+                delay = self._crawl_delay(url, order) if order.crawling else 0
                 response = self._patiently(url, order, max(self._gap, delay) if order.paced else 0)
                 if response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
                     return response
-                url = url.join(response.headers["location"])
+                url = url.join(split_login(response.headers["location"])[0])
         except (httpx.InvalidURL, UnicodeError) as error:
             raise SourceError(f"it is not a valid address: {error}") from None
         raise SourceError(f"it redirects more than {MAX_REDIRECTS} times")
 
-    def _crawl_delay(self, url: httpx.URL, deadline: float) -> float:
+    def _crawl_delay(self, url: httpx.URL, order: _Order) -> float:
         """The delay that robots.txt asks for. Raises if that forbids the page."""
         origin = str(url.copy_with(raw_path=b"/robots.txt", fragment=None))
         with self._robots_locks[hash(origin) % _ROBOTS_KEPT]:
             expires, rules = self._robots.get(origin, (0, None))
             if rules is None or expires < time.monotonic():
-                found = self._follow(origin, _Order({}, deadline))
+                found = self._follow(origin, _Order({}, order.deadline, order.logins))
                 # RFC 9309: a missing file allows everything, and a server error nothing.
                 if found.status >= 500 or found.status in _BUSY:
                     raise Unavailable(f"its robots.txt answered HTTP {found.status}")
@@ -160,13 +173,16 @@ class Fetcher:
         return response
 
     def _once(self, url: httpx.URL, order: _Order) -> Response:
-        headers, deadline = order.headers, order.deadline
+        headers, deadline = {**order.headers, **order.logins.headers_for(url)}, order.deadline
         left = max(deadline - time.monotonic(), 0.001)
         try:
             with _hanging_up_after(left) as trace:
-                with self._client.stream(
+                request = self._client.build_request(
                     "GET", url, headers=headers, timeout=left, extensions={"trace": trace}
-                ) as reply:
+                )
+                order.cookies.set_cookie_header(request)
+                with closing(self._client.send(request, stream=True)) as reply:
+                    order.cookies.extract_cookies(reply)
                     body = _body(reply, order.max_bytes) if reply.is_success else b""
                 # A body that runs until the connection closes would look whole after we hung up.
                 if time.monotonic() < deadline:
@@ -178,16 +194,27 @@ class Fetcher:
         raise Unavailable(f"it took over {self._seconds:g} s to arrive")
 
 
+def _user_agent() -> str:
+    """Some sites, such as Wikipedia, want to be told how to reach whoever runs a robot."""
+    contact = quote(os.environ.get("LEADROPE_CONTACT", "").strip(), safe=" @:/+?=&;,#%")
+    return f"{_AGENT}/{version('leadrope')} ({contact or 'a research agent'})"
+
+
 def _body(response: httpx.Response, max_bytes: int | None) -> bytes:
-    # Other encodings, and layers of gzip, could turn a single chunk into gigabytes.
     if (encoding := response.headers.get("content-encoding", "").lower()) not in ("", "identity", "gzip", "deflate"):
         raise SourceError(f"it is compressed as `{encoding}`, which was not asked for")
-    body = bytearray()
-    for chunk in response.iter_bytes():
-        body += chunk
-        if len(body) > (limit := max_bytes or (MAX_PDF_BYTES if body.startswith(b"%PDF") else MAX_BYTES)):
+    is_packed, most = encoding in ("gzip", "deflate"), max_bytes or MAX_PDF_BYTES
+
+    def check_size(data: bytes | bytearray, may_be_pdf: bool = False) -> None:
+        if len(data) > (limit := most if max_bytes or may_be_pdf or data.startswith(b"%PDF") else MAX_BYTES):
             raise SourceError(f"it is over {limit // 10**6} MB")
-    return bytes(body)
+
+    received = bytearray()
+    for chunk in response.iter_raw():
+        received += chunk
+        check_size(received, may_be_pdf=is_packed)
+    check_size(body := unpacked(bytes(received), most) if is_packed and received else bytes(received))
+    return body
 
 
 @contextmanager
@@ -195,7 +222,7 @@ def _hanging_up_after(seconds: float) -> Iterator[Callable[[str, dict[str, Any]]
     """A trace hook for httpx, whose time-outs are for each read: a server that drips its headers never meets them."""
 
     def trace(event: str, details: dict[str, Any]) -> None:
-        if event == "connection.connect_tcp.complete":
+        if event.endswith(".connect_tcp.complete"):
             copy = stack.enter_context(details["return_value"].get_extra_info("socket").dup())  # TLS takes the first.
             timer = threading.Timer(ends - time.monotonic(), hang_up, [copy])
             stack.callback(timer.cancel)

@@ -12,6 +12,7 @@ from leadrope.sources.html import article_first
 from leadrope.sources.readers import Parts, read_pdf
 from leadrope.sources.web.cache import MAX_AGE, Cache, Page
 from leadrope.sources.web.fetch import Fetcher, Response, check_status
+from leadrope.sources.web.logins import Logins
 from leadrope.sources.web.manners import Unavailable
 
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
@@ -22,14 +23,15 @@ class Pages:
         self._fetcher = fetcher
         self._cache = cache
 
-    def read(self, url: str) -> Page:
+    def read(self, url: str, logins: Logins | None = None) -> Page:
+        """A page that takes a password is not kept, or it could be read later without one."""
         url = urldefrag(url).url
-        saved = self._cache.page(url)
+        saved = None if logins else self._cache.page(url)
         saved = saved if saved and self._may_show(saved) else None
         if saved and saved.saved <= time.time() < saved.expires:
             return saved
         try:
-            return self._fetch(url, saved)
+            return self._fetch(url, saved, logins)
         except SourceError as error:
             if saved and isinstance(error, Unavailable):
                 return replace(saved, stale=True)
@@ -45,8 +47,8 @@ class Pages:
     def _is_private(self, *urls: str) -> bool:
         return any(self._fetcher.guard.allows(httpx.URL(url)) for url in urls)
 
-    def _fetch(self, url: str, saved: Page | None) -> Page:
-        response = self._fetcher.get(url, saved.validators if saved else {})
+    def _fetch(self, url: str, saved: Page | None, logins: Logins | None) -> Page:
+        response = self._fetcher.get(url, saved.validators if saved else {}, logins=logins)
         headers, status = response.headers, response.status
         validators = {
             ask: value for name, ask in _VALIDATORS.items() if (value := headers.get(name, "")).isascii() and value
@@ -62,7 +64,7 @@ class Pages:
         now, control = time.time(), headers.get("cache-control", "").lower()
         private = self._is_private(url, response.url)
         page = Page(url, response.url, parts, validators, now, now + _lifetime(control), private)
-        if "no-store" in control:
+        if logins or "no-store" in control:
             self._cache.forget_page(url)
         else:
             self._cache.keep_page(page)

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import httpx
 
 from leadrope.errors import SourceError, UsageError
+from leadrope.networks import proxy_for
 from leadrope.sources.web.fetch import Fetcher
+from leadrope.sources.web.logins import Logins
 from leadrope.sources.web.manners import Pace, Unavailable
 
 _TRIES, _SECONDS = 3, 20
@@ -70,7 +72,8 @@ class Ddgs(Engine):
         raise Unavailable(f"it is blocking requests (HTTP {status}). Wait, or use another engine")
 
     def _engine(self, news: bool) -> Any:
-        engine: Any = (self._news if news else self._text)(timeout=10)
+        kind = self._news if news else self._text
+        engine: Any = kind(proxy=proxy_for(httpx.URL(kind.search_url.replace("{lang}", "en"))), timeout=10)
         send = engine.http_client.request
 
         def request(*arguments: Any, **options: Any) -> Any:
@@ -84,13 +87,14 @@ class Ddgs(Engine):
 
 class SearXNG(Engine):
     def __init__(self, url: str) -> None:
+        logins = Logins()
         try:
-            address = httpx.URL(url.rstrip("/").removesuffix("/search") + "/search")
+            address = httpx.URL(logins.take(url).rstrip("/").removesuffix("/search") + "/search")
         except httpx.InvalidURL as error:
             raise UsageError(f"`{url}` is not the address of a SearXNG server: {error}.") from None
-        self.name = str(address.copy_with(userinfo=b""))
-        self._address = address
+        self.name, self._address = str(address), address
         self._fetcher = Fetcher([address.netloc.decode()])  # The user named it; its results get no such trust.
+        self._fetcher.logins = logins
 
     def search(self, query: str, *, news: bool) -> list[Hit]:
         # A word that begins with one of these is a command, such as `!!g`, which sends the query elsewhere.

@@ -15,11 +15,11 @@ import pandas as pd
 
 from leadrope import words
 from leadrope.errors import SourceError
-from leadrope.sources.tables.columns import typed
-from leadrope.sources.tables.sheets import TEXTS, WORKBOOKS, sheets_in
+from leadrope.sources.tables.sheets import TEXTS, WORKBOOKS, tables_in
 
 MAX_ROWS, MAX_FRAME_CELLS = 10_000, 50_000_000
 _LISTED_VALUES, _KNOWN_VALUES, _SHOWN_CHARACTERS, _SAMPLED_ROWS = 12, 1000, 30, 100_000
+_CASED_ROWS = 2_000_000
 _SETTINGS: dict[str, Any] = {
     "memory_limit": "2GB",
     "temp_directory": "",
@@ -35,6 +35,12 @@ class Result(NamedTuple):
     is_cut: bool
 
 
+class Note(NamedTuple):
+    text: str
+    name: str = ""
+    """The table or column that it is about. Without one, it bears on any query."""
+
+
 class Database:
     """Threads may share one. Names are lower case with underscores, so that none needs quotes."""
 
@@ -44,6 +50,7 @@ class Database:
         self._reserved = {word for (word,) in self._connection.execute(keywords).fetchall()}
         self.columns: dict[str, dict[str, str]] = {}
         """The type of each, by table."""
+        self.notes: list[Note] = []
         for path in paths:
             try:
                 self._load(path)
@@ -81,10 +88,17 @@ class Database:
         """The tables as SQL, with the values that a model could not guess."""
         return "\n".join(map(self._outline, self.columns))
 
+    def notes_on(self, program: str) -> list[str]:
+        """Those about the tables and columns that a query names. With `*`, it may use any."""
+        named, uses_all = set(re.findall(r"\w+", program.lower())), bool(re.search(r"(?i)select\s+\*|\.\*", program))
+        return [note.text for note in self.notes if uses_all or not note.name or note.name in named]
+
     def mentioned(self, text: str) -> list[tuple[str, str]]:
-        """The columns and values that a text names, in any letter case, or in the plural."""
+        """The columns and values that a text names, in any letter case unless that matters, or in the plural."""
         said = f" {' '.join(words.terms(text))} "
-        return [(column, value) for terms, column, value in self._named if f" {terms} " in said]
+        found = [(column, value) for terms, column, value in self._named if f" {terms} " in said]
+        exact = {(column, value.lower()) for column, value in found if value in text}
+        return [(column, value) for column, value in found if value in text or (column, value.lower()) not in exact]
 
     @cached_property
     def _named(self) -> list[tuple[str, str, str]]:
@@ -108,21 +122,46 @@ class Database:
         if _is_parquet(path):
             path.stat()
             relation = self._connection.read_parquet(glob.escape(str(path.resolve())))
-            self._add(path.stem, relation, relation.columns).create_view(list(self.columns)[-1])
+            table, named = self._named_relation(path.stem, relation, relation.columns)
+            named.create_view(table)
         elif path.suffix.lower() in (*TEXTS, *WORKBOOKS):
-            for sheet in sheets_in(path):
-                columns = zip(sheet.header, map(_series, typed(sheet)), strict=True)
-                kept = [(name, values) for name, values in columns if name or values.count()]
-                relation = self._connection.from_df(pd.DataFrame({f"c{n}": v for n, (_, v) in enumerate(kept)}))
-                self._add(sheet.name, relation, [name for name, _ in kept]).create(list(self.columns)[-1])
+            contents = tables_in(path)
+            self.notes += map(Note, contents.notes)
+            for name, columns, notes in contents.tables:
+                frame = pd.DataFrame({f"c{n}": _series(column.values) for n, column in enumerate(columns)})
+                table, named = self._named_relation(name, self._connection.from_df(frame), [c.name for c in columns])
+                named.create(table)
+                self.notes += (Note(text, table) for text in notes)
+                self.notes += (
+                    Note(text, n) for n, c in zip(self.columns[table], columns, strict=True) for text in c.notes
+                )
         else:
             raise SourceError(f"`{path}` is not a table. Name a CSV, TSV, Excel or Parquet file.")
 
-    def _add(self, name: str, relation: duckdb.DuckDBPyRelation, header: Sequence[str]) -> duckdb.DuckDBPyRelation:
+    def _named_relation(
+        self, name: str, relation: duckdb.DuckDBPyRelation, header: Sequence[str]
+    ) -> tuple[str, duckdb.DuckDBPyRelation]:
         columns = _distinct(self._name(given, "column") for given in header)
         table = _distinct([*self.columns, self._name(name, "table")])[-1]
-        self.columns[table] = dict(zip(columns, map(str, relation.types), strict=True))
-        return relation.project(", ".join(f"#{number} AS {column}" for number, column in enumerate(columns, 1)))
+        self.columns[table] = kinds = dict(zip(columns, map(str, relation.types), strict=True))
+        relation = relation.project(", ".join(f"#{number} AS {column}" for number, column in enumerate(columns, 1)))
+        exact = [column for column in columns if kinds[column] == "VARCHAR" and self._case_matters(relation, column)]
+        return table, relation.project(", ".join(f"{c} COLLATE C AS {c}" if c in exact else c for c in columns))
+
+    def _case_matters(self, relation: duckdb.DuckDBPyRelation, column: str) -> bool:
+        """`north` beside `North` is a slip, but `ab1` beside `AB1` is another code."""
+        query = f"""SELECT list(DISTINCT text) FROM (SELECT encode({column}) AS text FROM _given LIMIT {_CASED_ROWS})
+            GROUP BY lower(decode(text)) HAVING count(DISTINCT text) > 1 ORDER BY min(text) LIMIT {_KNOWN_VALUES}"""
+        relation.create_view("_given")
+        twins = [sorted(map(bytes.decode, texts)) for (texts,) in self._connection.execute(query).fetchall()]
+        self._connection.execute("DROP VIEW _given")
+        codes = [texts for texts in twins if any(map(_is_code, texts))]
+        if example := next(iter(codes or twins), None):
+            verdict = "different values" if codes else "the same value"
+            self.notes.append(
+                Note(f"In column `{column}`, `{example[0]:.40}` and `{example[1]:.40}` count as {verdict}.", column)
+            )
+        return bool(codes)
 
     def _name(self, given: str, kind: str) -> str:
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", given)).replace("%", " percent ")
@@ -147,6 +186,11 @@ def _distinct(names: Iterable[str]) -> list[str]:
         numbered = (f"{name}_{number}" for number in count(2))
         taken[next(one for one in chain([name], numbered) if one not in taken)] = None
     return list(taken)
+
+
+def _is_code(text: str) -> bool:
+    is_word = text in (text.lower(), text.upper(), text.title(), text.capitalize()) and not re.search(r"\d", text)
+    return not is_word and " " not in text
 
 
 def _series(values: list[Any]) -> pd.Series:

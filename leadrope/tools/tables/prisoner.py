@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 MAX_MEMORY, MAX_FILE, MAX_PROCESSES, MAX_TEXT, MAX_IMAGES = 4 * 2**30, 50_000_000, 64, 100_000, 8
+MAX_ROWS = 1000
 
 
 def main() -> None:
@@ -23,8 +24,9 @@ def main() -> None:
     import matplotlib.pyplot as plt
     import pandas as pd
 
-    # By default, a table is printed without its middle columns, and 2500000.12 as 2.500000e+06.
+    # By default, a table is printed without its middle, and 2500000.12 as 2.500000e+06.
     pd.set_option("display.max_columns", None, "display.width", 1000, "display.float_format", "{:.12g}".format)
+    pd.set_option("display.max_rows", MAX_ROWS, "display.max_colwidth", None)
     report = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # What a library writes straight to the output is not to spoil the report.
     code, variables = pickle.load(sys.stdin.buffer)
@@ -46,8 +48,12 @@ def main() -> None:
             images = [base64.b64encode(path.read_bytes()).decode() for path in saved]
     except Exception as failure:
         error = f"{type(failure).__name__}: {failure}"[:400]
+    text = printed.getvalue().rstrip()
     with report:
-        json.dump({"text": printed.getvalue()[:MAX_TEXT].rstrip(), "error": error, "images": images}, report)
+        json.dump(
+            {"text": text[:MAX_TEXT] + "\n… and more" * (len(text) > MAX_TEXT), "error": error, "images": images},
+            report,
+        )
 
 
 def _is_drawing(value: Any) -> bool:

@@ -1,21 +1,25 @@
 """The `sql` and `pandas` tools."""
 
+import logging
 import os
 import re
+import threading
 from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from leadrope import grammars
 from leadrope.engine.settings import check_range
-from leadrope.errors import UsageError
+from leadrope.errors import SourceError, UsageError
 from leadrope.extras import require
-from leadrope.messages import Context, Outcome
+from leadrope.messages import Context, Outcome, any_relevant, passages_of
 from leadrope.tool import Need, Script, Tool
 from leadrope.tools.tables import jail, sql
 
 if TYPE_CHECKING:
-    from leadrope.tools.tables.database import Result
+    from leadrope.tools.tables.database import Database, Result
+
+log = logging.getLogger("leadrope")
 
 _SHOWN_ROWS, _HINTS = 50, 6
 _NAMES_PANDAS = re.compile(r"\b(?:pandas|matplotlib|dataframe)\b", re.IGNORECASE)
@@ -31,13 +35,12 @@ class Tables:
 
     def __init__(self, *paths: str | os.PathLike[str], seconds: float = 30) -> None:
         require("tables", "duckdb", "pandas", "matplotlib", "python_calamine")
-        from leadrope.tools.tables.database import Database
-
         if not paths:
             raise UsageError('`Tables` needs a file, such as `Tables("sales.csv")`.')
         check_range("seconds", seconds or 0, 0.01)
         self._paths, self._seconds = list(dict.fromkeys(Path(path).expanduser() for path in paths)), seconds
-        self._database = Database(self._paths)
+        self._lock = threading.Lock()
+        self._stamps, self._database = self._load()
         self.outline = self._database.outline()
         """The tables and columns, as the model is shown them."""
 
@@ -49,7 +52,7 @@ class Tables:
             f"Answer with one DuckDB query on these tables:\n{self.outline}",
             sql.examples(columns),
             grammars.from_regex(pattern).root,
-            need=lambda context: "no" if self._pandas_need(context) == "must" else "must",
+            need=self._sql_need,
             hint=self._hint,
         )
         tools = [
@@ -79,20 +82,54 @@ class Tables:
         """
         from leadrope.tools.tables import charts
 
-        result = self._database.select(query, self._time_for(context))
-        names = (name for columns in self._database.columns.values() for name in columns)
+        database = self._current()
+        result = database.select(query, self._time_for(context))
+        for note in database.notes_on(query):
+            context.note(note)
+        if len(result.rows) > _SHOWN_ROWS:
+            context.note(f"The model was shown only the first {_SHOWN_ROWS} rows of a query's result.")
+        names = (name for columns in database.columns.values() for name in columns)
         kind = chart or (charts.wanted(context.task, result, names) if result.rows else None)
         files = [charts.draw(result, kind)] if kind and result.rows else []
         records = [dict(zip(result.columns, row, strict=True)) for row in result.rows]
         return Outcome(_shown(result), records, files, is_answer=True)
 
     def pandas(self, code: str, context: Context) -> Outcome:
-        frames = self._database.frames()
+        database = self._current()
+        frames = database.frames()
+        for note in database.notes:
+            context.note(note.text)
         alias = {"df": next(iter(frames.values()))} if len(frames) == 1 else {}
         return jail.run(code, alias | frames, self._paths, self._time_for(context))
 
+    def _load(self) -> "tuple[list[object], Database]":
+        from leadrope.tools.tables.database import Database
+
+        stamps, database = list(map(_stamp, self._paths)), Database(self._paths)
+        for text in dict.fromkeys(note.text for note in database.notes):
+            log.info("%s", text)
+        return stamps, database
+
+    def _current(self) -> "Database":
+        """The files as they are now. The model has been told their columns, so those must still be there."""
+        with self._lock:
+            if list(map(_stamp, self._paths)) != self._stamps:
+                stamps, database = self._load()
+                for table, columns in self._database.columns.items():
+                    if lost := columns.keys() - database.columns.get(table, {}).keys():
+                        raise SourceError(f"The file has changed, and `{table}` has no `{min(lost)}` now. Start again.")
+                self._stamps, self._database = stamps, database
+            return self._database
+
     def _time_for(self, context: Context) -> float:
         return min(self._seconds, context.caller.seconds_left) if context.caller else self._seconds
+
+    def _sql_need(self, context: Context) -> Need:
+        """Where a search has found something, the question may be about that."""
+        if self._pandas_need(context) == "must":
+            return "no"
+        found = passages_of(step for step in context.steps_of_task if isinstance(step.value, list))
+        return "may" if any_relevant(found) else "must"
 
     def _pandas_need(self, context: Context) -> Need:
         return "must" if _NAMES_PANDAS.search(context.task) and jail.works() else "no"
@@ -101,6 +138,14 @@ class Tables:
         """A weak model puts a name into the wrong column, or takes another value from the outline."""
         found = self._database.mentioned(context.task)[:_HINTS]
         return " ".join(f"({column} = {sql.literal(value)})" for column, value in found)
+
+
+def _stamp(path: Path) -> object:
+    try:
+        status = path.stat()
+    except OSError:  # Reading it will say why.
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _shown(result: "Result") -> str:

@@ -1,0 +1,27 @@
+"""What the tests of `collect` share."""
+
+import json
+from pathlib import Path
+
+FIELDS = "title, price:float"
+
+
+def product(number, more=""):
+    return f"<h1>Part {number}</h1><p>Price: ${number}.50</p>{more}"
+
+
+def lines(name="out.jsonl"):
+    return [json.loads(line) for line in Path(name).read_text(encoding="utf-8").splitlines()]
+
+
+def titles(name="out.jsonl"):
+    return sorted(row["data"]["title"] if row["data"] else row["error"] for row in lines(name))
+
+
+def parts(*numbers):
+    return [f"Part {number}" for number in numbers]
+
+
+def fetched(site):
+    paths, site.requests[:] = sorted(request.path for request in site.requests if request.path != "/robots.txt"), []
+    return paths
