@@ -1,4 +1,4 @@
-"""Imports a Llama-architecture model from safetensors to a quantised GGUF, one tensor at a time, without torch."""
+"""Imports a Llama or Granite model from safetensors to a quantised GGUF, one tensor at a time, without torch."""
 
 import json
 import logging
@@ -45,9 +45,9 @@ def check(folder: Path, quantisation: str) -> dict[str, Any]:
         raise ModelError(f"Cannot quantise to `{quantisation}`. Choose one of: {', '.join(native.QUANTISATIONS)}.")
     config = tokenizer.read_json(folder / "config.json")
     rope = _rope(config).get("rope_type") or _rope(config).get("type") or "default"
-    if config.get("model_type") != "llama" or rope not in ("default", "linear", "llama3"):
+    if config.get("model_type") not in ("llama", "granite") or rope not in ("default", "linear", "llama3"):
         raise ModelError(
-            f"Only the Llama architecture can be imported from safetensors, and this model is "
+            f"Only the Llama and Granite architectures can be imported from safetensors, and this model is "
             f"`{config.get('model_type')}` with `{rope}` RoPE. Use a GGUF of it instead."
         )
     tokenizer.identify(tokenizer.read_json(folder / "tokenizer.json"))
@@ -57,7 +57,7 @@ def check(folder: Path, quantisation: str) -> dict[str, Any]:
 def convert(folder: Path, target: Path, quantisation: str) -> None:
     config = check(folder, quantisation)
     unquantised = target.with_name("unquantised.gguf")
-    writer = gguf.GGUFWriter(unquantised, "llama")
+    writer = gguf.GGUFWriter(unquantised, config["model_type"])
     try:
         _describe(writer, config)
         tokenizer.add_tokenizer(writer, folder, config)
@@ -102,6 +102,11 @@ def _describe(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_rope_dimension_count(_head_width(config))
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_vocab_size(config["vocab_size"])
+    if config["model_type"] == "granite":  # Llama, with four more numbers.
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
     rope = _rope(config)
     writer.add_rope_freq_base(rope["rope_theta"])
     if (rope.get("rope_type") or rope.get("type")) == "linear":
