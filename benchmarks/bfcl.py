@@ -11,7 +11,7 @@ from typing import Any
 import leadrope
 from bfcl_scoring import CATEGORIES, Case, is_right, question, read_cases
 from leadrope import Agent, Message, Model, Tool, ToolCall, Usage
-from leadrope.engine.backend import Request
+from leadrope.backends.backend import Request
 from leadrope.formatters.families import SMOLLM2
 from leadrope.shapes import Invalid
 

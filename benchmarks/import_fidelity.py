@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from leadrope.engine.llama import native
+from leadrope.backends.llama import native
 from leadrope.models import safetensors
 
 TEXT = "In 1823, the café's owner paid 1,299.50 zł for 3 maps of 東京. def add(a, b):\n    return a + b\n" * 3
@@ -25,7 +25,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         safetensors.convert(folder, Path(scratch, "model.gguf"), "F16")
         weights = native.Weights(Path(scratch, "model.gguf"))
-    context = native.Context(weights, cells=512, batch=512, sequences=1, threads=2, gpu=False)
+    context = native.LlamaContext(weights, cells=512, batch=512, sequences=1, threads=2, gpu=False)
     ours = np.stack([context.decode([native.Chunk(0, at, [token], 1)])[0][0].copy() for at, token in enumerate(tokens)])
 
     expected, actual = reference.log_softmax(-1), torch.from_numpy(ours).log_softmax(-1)

@@ -12,7 +12,7 @@ from llama_cpp_agent.providers import LlamaCppPythonProvider
 from pydantic import BaseModel, Field
 
 import leadrope
-from leadrope.engine.llama import machine
+from leadrope.backends.llama import machine
 from leadrope.models import resolve
 from pages import NAMES, TRUTH, is_right, read_cases, run
 

@@ -11,7 +11,7 @@ from llama_cpp_agent import FunctionCallingAgent, LlamaCppFunctionTool
 from llama_cpp_agent.providers import LlamaCppPythonProvider
 
 import leadrope
-from leadrope.engine.llama import machine
+from leadrope.backends.llama import machine
 from leadrope.models import resolve
 from leadrope.tools import Documents
 from research import outcome, read_cases

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from leadrope import LeadropeError, grammars
-from leadrope.grammars.schema.document import Document
+from leadrope.grammars.schema.document import SchemaDocument
 
 OUTCOMES = ("by the grammar", "checked afterwards", "spelt otherwise", "refused", "wrong")
 
@@ -15,7 +15,7 @@ OUTCOMES = ("by the grammar", "checked afterwards", "spelt otherwise", "refused"
 def outcomes(file: Path) -> Iterator[str]:
     for group in json.loads(file.read_bytes()):
         try:
-            grammar, document = grammars.from_schema(group["schema"]), Document(group["schema"])
+            grammar, document = grammars.from_schema(group["schema"]), SchemaDocument(group["schema"])
         except LeadropeError:
             yield from ["refused"] * len(group["tests"])
             continue

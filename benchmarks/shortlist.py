@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bfcl_scoring import CATEGORIES, question, read_cases
 from leadrope import Context, Tool
-from leadrope.engine.shortlist import DESCRIBED, ranked
+from leadrope.engine.prompts.shortlist import DESCRIBED, ranked
 
 cases = [
     case for category in CATEGORIES for case in read_cases(Path(sys.argv[1]), category) if case.get("ground_truth")

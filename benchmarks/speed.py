@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import speed_workloads
-from leadrope.engine.llama import machine
+from leadrope.backends.llama import machine
 from leadrope.models import resolve
 from speed_chart import draw
 from speed_contenders import Contender, JsonMode, Leadrope, LlamaCppAgent, LlamaServer

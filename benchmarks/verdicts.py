@@ -3,9 +3,9 @@
 import time
 from pathlib import Path
 
-from leadrope.engine.llama.matchers import GuidanceMatcher
-from leadrope.engine.llama.native import GrammarSampler, Weights
-from leadrope.engine.llama.vocabulary import Vocabulary
+from leadrope.backends.llama.matchers import GuidanceMatcher
+from leadrope.backends.llama.native import GrammarSampler, Weights
+from leadrope.backends.llama.vocabulary import Vocabulary
 from leadrope.grammars import Grammar
 
 

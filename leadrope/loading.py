@@ -3,17 +3,17 @@
 import logging
 import os
 
-from leadrope.engine.backend import Backend
-from leadrope.engine.llama.backend import LlamaBackend, MatcherName
+from leadrope.backends.backend import Backend
+from leadrope.backends.llama.backend import LlamaBackend, MatcherName
+from leadrope.backends.remote.chat_backend import Engine, FunctionBackend
+from leadrope.backends.remote.discovery import connect
 from leadrope.engine.model import Model
-from leadrope.engine.remote.chatting import Engine, FunctionBackend
-from leadrope.engine.remote.connecting import connect
-from leadrope.engine.settings import check_range
 from leadrope.errors import UsageError
 from leadrope.formatters import Family
 from leadrope.formatters.families import MESSAGES
 from leadrope.models import resolve, store
 from leadrope.models.resolve import is_server, named
+from leadrope.system.ranges import check_range
 
 log = logging.getLogger("leadrope")
 

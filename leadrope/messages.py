@@ -170,5 +170,9 @@ def any_relevant(passages: Iterable[Passage]) -> bool:
     return any(passage.relevance >= RELEVANT for passage in passages)
 
 
+def most_relevant(passages: Iterable[Passage], count: int) -> list[Passage]:
+    return sorted(dict.fromkeys(passages), key=lambda passage: -passage.relevance)[:count]
+
+
 def passages_of(steps: Iterable[Step]) -> list[Passage]:
     return [passage for step in steps for passage in step.passages]

@@ -4,9 +4,9 @@ import re
 from collections import deque
 from collections.abc import Generator, Iterable, Sequence
 
-from leadrope.engine.backend import Backend, Ending, Generation, Request
+from leadrope.backends.backend import Backend, Ending, Generation, Request
+from leadrope.backends.output import Output
 from leadrope.engine.model import Model
-from leadrope.engine.output import Output
 from leadrope.formatters import Family, Markers, Prompt
 from leadrope.formatters.markup import show
 from leadrope.messages import ToolCall, Usage

@@ -13,7 +13,7 @@ from ddgs.http_client import HttpClient
 import leadrope
 from jobs import FIELDS, product
 from leadrope.collect import collect
-from leadrope.models import resolve
+from leadrope.models import resolve, store
 from leadrope.sources.web import search
 from oracle import oracle
 from random_models import read_tokenizer, write_model
@@ -30,11 +30,17 @@ def pytest_configure(config):
         os.sched_setaffinity(0, cores[int(worker["workerid"].removeprefix("gw")) :: worker["workercount"]] or cores)
 
 
+@pytest.fixture(scope="session")
+def models_folder():
+    (folder := store.stored("")).mkdir(parents=True, exist_ok=True)
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def own_cache(monkeypatch, tmp_path_factory, small_path):
+def own_cache(monkeypatch, tmp_path_factory, models_folder):
     """Each test has an index and a web cache of its own, and shares the models."""
     cache = tmp_path_factory.mktemp("cache")
-    (cache / "models").symlink_to(small_path.parent)
+    (cache / "models").symlink_to(models_folder)
     monkeypatch.setenv("LEADROPE_CACHE", str(cache))
     monkeypatch.setenv("no_proxy", ",".join(["127.0.0.1", "localhost", os.environ.get("no_proxy", "")]))
 

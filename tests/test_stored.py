@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from leadrope import words
+from leadrope.retrieval.index import Corpus, DocumentName, Index
 from leadrope.sources import database
-from leadrope.sources.index import Index, Label, Shelf
 from leadrope.sources.web.cache import Cache
+from leadrope.text import words
 
 
 def restore(sample, name):
@@ -23,7 +23,9 @@ def test_an_index_of_version_1_is_found_by_todays_terms(query):
     index = Index(on_disk=True)
     harbour, scan = index.entries(b"/notes").values()
     assert (harbour.stamp, scan.problem) == ("1 2 3", "it has no text")
-    [(paragraph, _)] = Shelf(index, {harbour.id: Label("harbour.md", "harbour.md")}).search(words.terms(query), 5)
+    [(paragraph, _)] = Corpus(index, {harbour.id: DocumentName("harbour.md", "harbour.md")}).search(
+        words.terms(query), 5
+    )
     assert (paragraph.heading, paragraph.start) == ("Ferries", 11)
     assert paragraph.text == "The ferries to Ærø cost 12.50 in 1998. 東京は首都です。"
 

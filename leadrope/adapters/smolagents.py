@@ -12,9 +12,9 @@ from typing import Any
 
 from leadrope.adapters.media import check_shared
 from leadrope.errors import DefinitionError
-from leadrope.extras import require
 from leadrope.grammars.schema.document import Schema
 from leadrope.messages import Context, File
+from leadrope.system.extras import require
 from leadrope.tool import Tool
 
 _MEDIA = ("image", "audio")

@@ -41,8 +41,8 @@ def doctor() -> None:
 
     from huggingface_hub import constants, get_token
 
-    from leadrope.engine.llama import machine, native
-    from leadrope.engine.llama.sizing import GB
+    from leadrope.backends.llama import machine, native
+    from leadrope.backends.llama.sizing import GB
     from leadrope.models import on_disk, store
     from leadrope.models.catalogue import catalogue
 

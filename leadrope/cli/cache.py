@@ -24,8 +24,8 @@ def index(paths: Annotated[list[Path], Argument(help="Folders or files.")]) -> N
 
 def clear() -> None:
     """Delete the index, and the saved pages, searches and preambles. Models stay."""
+    from leadrope.backends.llama import preambles
     from leadrope.cli.terminal import progress
-    from leadrope.engine.llama import preambles
     from leadrope.models import store
     from leadrope.sources import database
 

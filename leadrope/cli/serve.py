@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from leadrope.cli.options import AgentOptions, ModelOptions, ToolOptions, with_groups
-from leadrope.extras import require
+from leadrope.system.extras import require
 
 
 @with_groups

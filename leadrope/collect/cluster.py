@@ -20,14 +20,14 @@ from threadpoolctl import threadpool_limits
 
 from leadrope.collect.crawl import Crawl
 from leadrope.collect.pages.walls import Wall
-from leadrope.collect.reading import Fetched, Reader, Visit
+from leadrope.collect.reader import Fetched, PageReader, Visit
 from leadrope.collect.schema import form_of
-from leadrope.engine.backend import Deadline
 from leadrope.engine.model import Model
 from leadrope.errors import ModelError
-from leadrope.extras import require
 from leadrope.loading import load
-from leadrope.sources.web.manners import Unavailable
+from leadrope.sources.web.rate_limit import Unavailable
+from leadrope.system.deadline import Deadline
+from leadrope.system.extras import require
 
 log = logging.getLogger("leadrope")
 
@@ -136,7 +136,7 @@ def _read(release: str, order: bytes, fetched: Fetched) -> Visit | Wall:
 
 
 @functools.lru_cache(maxsize=4)
-def _reader(pickled: bytes, parallel: int) -> Reader:
+def _reader(pickled: bytes, parallel: int) -> PageReader:
     """The model stays for the next job."""
     order: Order = pickle.loads(pickled)
     if (key := repr((order.model, order.loading))) not in _models:
@@ -146,4 +146,4 @@ def _reader(pickled: bytes, parallel: int) -> Reader:
     if (model := _models[key]).backend.name != order.weights:
         raise ModelError(f"its `{order.model}` is {model.backend.name}, and the job's is {order.weights}.")
     threadpool_limits(1, "blas")
-    return Reader(model, form_of(order.schema, many=order.many), order.crawl, parallel, Deadline())
+    return PageReader(model, form_of(order.schema, many=order.many), order.crawl, parallel, Deadline())

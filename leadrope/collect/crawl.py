@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from leadrope.collect.sources import Source
-from leadrope.engine.settings import check_range
 from leadrope.errors import UsageError
+from leadrope.system.ranges import check_range
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ import httpx
 from threadpoolctl import threadpool_limits
 
 from leadrope.adapters import ToolLike, gather
+from leadrope.backends.remote.chat_backend import Engine
 from leadrope.collect.cluster import Cluster, Order
 from leadrope.collect.crawl import Crawl
 from leadrope.collect.frontier import Frontier
@@ -20,24 +21,23 @@ from leadrope.collect.journal import Journal, journal_of
 from leadrope.collect.moves import follow_moves
 from leadrope.collect.outputs.output import output_at
 from leadrope.collect.outputs.report import check_report, write_report
-from leadrope.collect.reading import Reader
-from leadrope.collect.resuming import ModelLike, check_server, name_for, open_job
+from leadrope.collect.reader import PageReader
+from leadrope.collect.resume import ModelLike, check_server, name_for, open_job
 from leadrope.collect.rows import Row
+from leadrope.collect.scheduler import JobScheduler, Visiting
 from leadrope.collect.schema import form_of
 from leadrope.collect.sources import Search, Sitemap, Source, SourceLike, named_sources, tasks
 from leadrope.collect.tasks import ANSWER, Researcher
-from leadrope.collect.visiting import Visitor
-from leadrope.collect.working import Visiting, Work
-from leadrope.disk import alone_on
-from leadrope.engine.backend import Deadline
+from leadrope.collect.visitor import Visitor
 from leadrope.engine.model import Model
-from leadrope.engine.remote.chatting import Engine
-from leadrope.engine.settings import check_range
 from leadrope.errors import JobError, UsageError
 from leadrope.loading import load
 from leadrope.passwords import logins_in, without_passwords
 from leadrope.sources.web.browser import Browser
 from leadrope.sources.web.fetch import Fetcher
+from leadrope.system.deadline import Deadline
+from leadrope.system.disk import alone_on
+from leadrope.system.ranges import check_range
 
 _FETCHING_AHEAD = 8
 _PATIENCE = 300
@@ -173,11 +173,11 @@ def collect(
                 return Visiting(Researcher(loaded, toolbox, form if schema else None, cancelled).visit, lambda: at_once)
             # The embedder's idle threads would spin on the cores that the model needs, and halve its speed.
             stack.enter_context(threadpool_limits(1, "blas"))
-            reader = Reader(loaded, form, crawl, at_once, cancelled)
+            reader = PageReader(loaded, form, crawl, at_once, cancelled)
             visitor = Visitor(fetcher, reader.read, browser=browser, engine=engine)
             return Visiting(visitor.visit, lambda: at_once + _FETCHING_AHEAD)
 
-        work = Work(frontier, journal, target, crawl, prepare)
+        work = JobScheduler(frontier, journal, target, crawl, prepare)
         target.begin(journal)
         try:
             work.run(limit=math.inf if limit is None else limit, progress=progress)
@@ -214,7 +214,7 @@ def _rows(journal: Journal) -> Iterator[Row]:
     return (row for entry in journal.entries() for row in entry.joined())
 
 
-def _counted(path: Path, journal: Journal, work: Work) -> Collection:
+def _counted(path: Path, journal: Journal, work: JobScheduler) -> Collection:
     rows = errors = doubtful = to_retry = gone = 0
     for entry in journal.entries():
         to_retry += entry.retry

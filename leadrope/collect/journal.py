@@ -17,9 +17,9 @@ from typing import Any, Literal, Self, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from leadrope.collect.rows import Row, now
-from leadrope.disk import append_whole, replacing
 from leadrope.errors import JobError
 from leadrope.passwords import without_logins
+from leadrope.system.disk import append_whole, replacing
 
 VERSION = 2
 

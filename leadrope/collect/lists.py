@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from leadrope.errors import SourceError
 from leadrope.sources.delimited import SAMPLE, SEPARATORS, TABLES, Cells, TextFile, columns_of
-from leadrope.words import bare
+from leadrope.text.words import bare
 
 _URL = re.compile(r"https?://\S+", re.IGNORECASE)
 _BARE_HOST = re.compile(

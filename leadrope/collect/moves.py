@@ -9,7 +9,7 @@ from pathlib import Path
 
 from leadrope.collect.frontier import Frontier
 from leadrope.collect.journal import Entry, Journal
-from leadrope.disk import digest_of
+from leadrope.system.disk import digest_of
 
 
 def marks_of(file: str, journal: Journal) -> tuple[str, str]:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from leadrope.collect.pages.facts import words_of
 from leadrope.errors import DefinitionError
-from leadrope.grammars.schema.document import Document, Schema
+from leadrope.grammars.schema.document import Schema, SchemaDocument
 from leadrope.shapes.loose import standardise
 from leadrope.shapes.python_types import describe
 
@@ -82,7 +82,7 @@ def form_of(given: Any, *, many: bool = False) -> Form:
         raise DefinitionError(
             f"A schema is a JSON object, a class, or names such as 'title, price:float': {given!r:.60}."
         )
-    document = Document(standardise(given) if isinstance(given, dict) else describe(given)[1])
+    document = SchemaDocument(standardise(given) if isinstance(given, dict) else describe(given)[1])
     record = _resolved(document, document.root)
     if "items" in record:
         record, many = _resolved(document, record["items"]), True
@@ -120,7 +120,7 @@ def _from_names(text: str) -> Schema:
 
 
 class _Flattener:
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: SchemaDocument) -> None:
         self._document = document
         self._count = 0
 
@@ -149,7 +149,7 @@ class _Flattener:
         return [Field(path, kind, description, tuple(options), schema.get("maxLength"), is_list, allows=allows)]
 
 
-def _resolved(document: Document, schema: Any, depth: int = 0) -> Schema:
+def _resolved(document: SchemaDocument, schema: Any, depth: int = 0) -> Schema:
     """The schema with its references followed, and of alternatives the first that is not null."""
     if not isinstance(schema, dict):
         return {}

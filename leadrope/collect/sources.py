@@ -16,7 +16,7 @@ from leadrope.errors import SourceError, UsageError
 from leadrope.sources.folders import files_in
 from leadrope.sources.readers import READERS, kind_of
 from leadrope.sources.web.sitemaps import MAX_SITEMAP_BYTES, is_sitemap, read_sitemap
-from leadrope.words import bare
+from leadrope.text.words import bare
 
 log = logging.getLogger("leadrope")
 

@@ -7,19 +7,19 @@ from typing import Any
 
 from leadrope.adapters import ToolLike
 from leadrope.collect.extraction.asking import Cancelled
-from leadrope.collect.reading import Visit
+from leadrope.collect.reader import Visit
 from leadrope.collect.rows import DOUBTFUL, Evidence, Row
 from leadrope.collect.schema import Form
 from leadrope.collect.sources import Source
 from leadrope.engine.agent import Agent
-from leadrope.engine.backend import Deadline
 from leadrope.engine.events import Finished
 from leadrope.engine.model import Model
 from leadrope.engine.run import Run
 from leadrope.errors import SourceError
 from leadrope.messages import Context, History
 from leadrope.shapes import shape_of
-from leadrope.sources.web.manners import Unavailable
+from leadrope.sources.web.rate_limit import Unavailable
+from leadrope.system.deadline import Deadline
 
 log = logging.getLogger("leadrope")
 

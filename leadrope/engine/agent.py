@@ -11,23 +11,28 @@ from pathlib import Path
 from typing import Any, Self, Unpack
 
 from leadrope.adapters import ToolLike, gather
-from leadrope.engine.backend import Deadline, drain
-from leadrope.engine.calling import Approve, Runner
+from leadrope.backends.backend import drain
+from leadrope.engine import loop
+from leadrope.engine.calls.runner import Approve, Runner
+from leadrope.engine.calls.toolbox import Toolbox
 from leadrope.engine.events import Event, Finished
-from leadrope.engine.forgetting import without_outdated
-from leadrope.engine.loop import Loop
 from leadrope.engine.model import Model
+from leadrope.engine.prompts.outdated import without_outdated
+from leadrope.engine.prompts.transcript import Transcript
+from leadrope.engine.replies.decisions import Calls
 from leadrope.engine.run import Run, logging_notes
-from leadrope.engine.settings import Options, Settings, StrategyName, check_range
+from leadrope.engine.settings import Options, Settings, StrategyName
+from leadrope.engine.state import RunState
 from leadrope.engine.strategies import strategy_named
-from leadrope.engine.toolbox import Toolbox
-from leadrope.engine.transcript import Transcript
 from leadrope.errors import UsageError
+from leadrope.grounding import Verifier, verify
 from leadrope.messages import Context, File, History, Message, Outcome, ToolCall
 from leadrope.passwords import logins_in, without_logins
 from leadrope.sandbox import Python
 from leadrope.sandbox.functions import introduce
 from leadrope.shapes import shape_of
+from leadrope.system.deadline import Deadline
+from leadrope.system.ranges import check_range
 from leadrope.tool import Tool
 
 After = Run | History | None
@@ -48,6 +53,7 @@ class Agent:
         max_steps: The most replies in a run. The last can only be the message to the user.
         tool_timeout: Seconds to wait for a tool. With None, there is no limit.
         approve: Asked about each call of a tool that needs approval. Without it, none of those runs.
+        verifier: Judges whether the passages that a run has read support its answer.
         files: The folder in which the images and files that tools return are saved.
     """
 
@@ -63,6 +69,7 @@ class Agent:
         max_steps: int = 20,
         tool_timeout: float | None = 120,
         approve: Approve | None = None,
+        verifier: Verifier = verify,
         files: str | os.PathLike[str] = "leadrope-files",
         **options: Unpack[Options],
     ) -> None:
@@ -75,7 +82,7 @@ class Agent:
         self._toolbox = self._toolbox_of(tools)
         self._examples = tuple(message for example in examples for message in _messages(example))
         self._max_steps, self._tool_timeout, self._approve, self._files = max_steps, tool_timeout, approve, Path(files)
-        self._settings = Settings.of(options)
+        self._settings, self._verifier = Settings.of(options), verifier
 
     @property
     def tools(self) -> tuple[Tool, ...]:
@@ -97,7 +104,7 @@ class Agent:
         def delegate(task: str, context: Context) -> Outcome:
             within = Deadline(context.caller.seconds_left if context.caller else None)
             start = History(context=Context((), holds_data=context.holds_data, logins=context.logins, parent=context))
-            run = drain(self._loop(task, str, start, within=within).run(self._max_steps))
+            run = drain(self._run(self._start(task, str, start, within=within)))
             text = "\n\n".join(claim.text for claim in run.claims) or f"No answer: {run.stop_reason}."
             for note in run.notes:
                 context.note(note)
@@ -114,7 +121,7 @@ class Agent:
             after: An earlier run, whose conversation this one continues.
             variables: Values for the agent's Python, by name.
         """
-        return logging_notes(drain(self._loop(task, output, after, variables).run(self._max_steps)))
+        return logging_notes(drain(self._run(self._start(task, output, after, variables))))
 
     def stream(
         self,
@@ -126,11 +133,12 @@ class Agent:
         within: Deadline | None = None,
     ) -> Generator[Event, None, None]:
         """The events of `run` as they happen, ending with `Finished`. Leaving the loop stops the run."""
-        yield Finished((yield from self._loop(task, output, after, variables, within).run(self._max_steps)))
+        yield Finished((yield from self._run(self._start(task, output, after, variables, within))))
 
     def propose(self, task: str, *, output: Any = str, after: After = None) -> list[ToolCall]:
         """The calls of the first step, without running them; none if the agent would answer."""
-        return drain(self._loop(task, output, after).propose())
+        decision = drain(loop.step(self._start(task, output, after)))
+        return list(decision.calls) if isinstance(decision, Calls) else []
 
     def map(self, tasks: Iterable[str], *, output: Any = str) -> Iterator[Run]:
         """Run many tasks, decoded together, and yield their runs in the order of the tasks."""
@@ -141,7 +149,7 @@ class Agent:
         pending: deque[Future[Run]] = deque()
 
         def run(task: str) -> Run:
-            return logging_notes(drain(self._loop(task, shape, None, within=cancelled).run(self._max_steps)))
+            return logging_notes(drain(self._run(self._start(task, shape, None, within=cancelled))))
 
         with ThreadPoolExecutor(workers, "leadrope-map") as pool:
             try:
@@ -160,9 +168,13 @@ class Agent:
         lacks_python = self._strategy.writes_code and not any(tool.name == "python" for tool in tools)
         return Toolbox(gather([*tools, Python()]) if lacks_python else tools)
 
-    def _loop(
+    def _run(self, state: RunState) -> Generator[Event, None, Run]:
+        runner = Runner(self._toolbox, self._tool_timeout, self._approve, self._files, state.writer.deadline)
+        return loop.run(state, runner, self._verifier, self._max_steps)
+
+    def _start(
         self, task: str, output: Any, after: After, variables: Variables = None, within: Deadline | None = None
-    ) -> Loop:
+    ) -> RunState:
         if not isinstance(task, str) or not task.strip():
             raise UsageError(f"A task is a string that is not empty, not {task!r:.60}.")
         if variables and "python" not in self._toolbox.scripts:
@@ -185,8 +197,9 @@ class Agent:
         preamble = (Message("system", "\n\n".join(filter(None, system))), *self._examples)
         messages = [*after.messages, Message("user", f"{introduce(variables)}\n\n{task}" if variables else task)]
         transcript = Transcript(writer, preamble, messages, context, self._toolbox.sources, self.reminder)
-        runner = Runner(self._toolbox, self._tool_timeout, self._approve, self._files, writer.deadline)
-        return Loop(writer, runner, self._strategy, transcript, shape_of(output))
+        if (shape := shape_of(output)).outline is not None:  # Before any tool has had its effect.
+            writer.check_room(shape.outline, self._settings.max_tokens)
+        return RunState(writer, self.model.policy, self._toolbox, transcript, shape, self._strategy)
 
 
 def _messages(example: Message | tuple[str, str]) -> Sequence[Message]:

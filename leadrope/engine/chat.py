@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from leadrope.engine.agent import Agent
-from leadrope.engine.chat_file import ChatFile, Turn
+from leadrope.engine.chat_file import ChatFile, SavedTurn
 from leadrope.engine.events import Event, Finished, Prompted, Returned, Text
 from leadrope.engine.run import Run, logging_notes
 from leadrope.messages import History, Message, Step
@@ -62,22 +62,22 @@ class Chat:
         self._keep(turn, History(run.messages, run.context))
         yield Finished(run)
 
-    def _stopped(self, message: str, steps: list[Step], said: str) -> Turn:
+    def _stopped(self, message: str, steps: list[Step], said: str) -> SavedTurn:
         acts = (m for s in steps for m in (Message("assistant", calls=(s.call,)), Message("tool", s.result)))
         messages = (Message("user", message), *acts, Message("assistant", f"{said}…"))
         return self._turn(message, messages, tuple(one for step in steps for one in (*step.inner, step)))
 
-    def _turn(self, task: str, messages: tuple[Message, ...], steps: tuple[Step, ...]) -> Turn:
+    def _turn(self, task: str, messages: tuple[Message, ...], steps: tuple[Step, ...]) -> SavedTurn:
         holds_data = any(tool.holds_data for tool in self.agent.tools)
-        return Turn(task, messages, steps, self.agent.instructions, self.agent.reminder, holds_data)
+        return SavedTurn(task, messages, steps, self.agent.instructions, self.agent.reminder, holds_data)
 
-    def _keep(self, turn: Turn, history: History) -> None:
+    def _keep(self, turn: SavedTurn, history: History) -> None:
         self.history = history
         if self._file:
             self._file.add(turn)
 
 
-def _after(history: History, *turns: Turn) -> History:
+def _after(history: History, *turns: SavedTurn) -> History:
     context = history.context
     return History(
         (*history.messages, *(message for turn in turns for message in turn.messages)),

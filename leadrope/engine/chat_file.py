@@ -10,17 +10,17 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
-from leadrope.disk import append_whole
 from leadrope.errors import UsageError
 from leadrope.messages import Message, Outcome, Step
 from leadrope.passwords import without_passwords
+from leadrope.system.disk import append_whole
 
 VERSION = 1
 _KEY = "leadrope_chat"
 
 
 @dataclass(frozen=True)
-class Turn:
+class SavedTurn:
     task: str
     messages: tuple[Message, ...]
     steps: tuple[Step, ...]
@@ -29,7 +29,7 @@ class Turn:
     holds_data: bool
 
 
-_TURN = TypeAdapter(Turn)
+_TURN = TypeAdapter(SavedTurn)
 
 
 class ChatFile:
@@ -39,7 +39,7 @@ class ChatFile:
         self._path = path
         self._size = 0
 
-    def read(self) -> list[Turn]:
+    def read(self) -> list[SavedTurn]:
         """The turns so far. A new file is begun."""
         try:
             with open(self._path, "a+b", opener=partial(os.open, mode=0o600)) as file:
@@ -68,7 +68,7 @@ class ChatFile:
         if not self._path.exists() or self._path.stat().st_size != self._size:
             raise UsageError(f"`{self._path}` has been changed, perhaps by another chat. Open it again to go on.")
 
-    def add(self, turn: Turn) -> None:
+    def add(self, turn: SavedTurn) -> None:
         """What functions returned and the interpreter's state are objects, not text, and are left out.
 
         So are the passwords in addresses, and the notes, which were for the turn's own answer.

@@ -4,14 +4,16 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from types import TracebackType
 from typing import Any, Self, TypeVar, Unpack, overload
 
-from leadrope.engine.backend import Backend, Deadline, drain
+from leadrope.backends.backend import Backend, drain
 from leadrope.engine.events import Event, Text
+from leadrope.engine.policy import policy_for
 from leadrope.engine.settings import Options, Settings
 from leadrope.engine.writer import Completion, Writer
 from leadrope.errors import OutputError, UsageError
 from leadrope.formatters import Family, Formatter
 from leadrope.messages import Message, Passage
 from leadrope.shapes import JsonShape, shape_of
+from leadrope.system.deadline import Deadline
 
 _Value = TypeVar("_Value")
 
@@ -20,11 +22,12 @@ Sources = str | Mapping[str, str] | Sequence[Passage] | None
 
 
 class Model:
-    """A backend and the formatter for it. `leadrope.load` makes one; any number of threads may share it."""
+    """A backend, with its formatter and policy. `leadrope.load` makes one; any number of threads may share it."""
 
     def __init__(self, backend: Backend, formatter: str | Family | None = None) -> None:
         self.backend = backend
         self.formatter = Formatter.choose(formatter, backend.template, backend.markers)
+        self.policy = policy_for(self.formatter.family.name)
 
     @overload
     def generate(self, prompt: PromptLike, *, system: str = ..., **options: Unpack[Options]) -> str: ...

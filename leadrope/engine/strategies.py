@@ -4,13 +4,14 @@ import re
 from collections.abc import Generator
 from itertools import groupby
 
-from leadrope import grammars, words
+from leadrope import grammars
 from leadrope.engine.events import Event
-from leadrope.engine.transcript import Transcript
+from leadrope.engine.prompts.transcript import Transcript
 from leadrope.engine.writer import Writer
 from leadrope.errors import UsageError
 from leadrope.formatters import Prompt
 from leadrope.messages import Context, passages_of
+from leadrope.text import words
 
 
 class Strategy:
@@ -18,7 +19,7 @@ class Strategy:
 
     instructions = ""
     searches_on = False
-    """Whether even a family that cannot read results is offered another search after one that found something."""
+    """Whether even a model that cannot read a transcript is offered another search after one that found something."""
     writes_code = False
 
     def thought(self, writer: Writer, prompt: Prompt) -> Generator[Event, None, str]:

@@ -1,15 +1,16 @@
 """One turn of a conversation that someone else keeps, and whose tools they run."""
 
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from leadrope.engine.answering import write_message
-from leadrope.engine.deciding import Decider
-from leadrope.engine.decisions import Answer, Calls
+from leadrope.engine.calls.toolbox import Toolbox
 from leadrope.engine.events import Dropped, Event
-from leadrope.engine.strategies import Strategy
-from leadrope.engine.toolbox import Toolbox
-from leadrope.engine.transcript import Transcript
+from leadrope.engine.loop import step
+from leadrope.engine.policy import Policy
+from leadrope.engine.prompts.transcript import Transcript
+from leadrope.engine.replies.decisions import Answer, Calls
+from leadrope.engine.replies.message import write_message
+from leadrope.engine.state import RunState
 from leadrope.engine.writer import Completion, Writer
 from leadrope.errors import BudgetError, UsageError
 from leadrope.messages import Context, Message, Step, ToolCall
@@ -27,12 +28,12 @@ class Turn:
 
 
 def next_turn(
-    writer: Writer, messages: Sequence[Message], tools: Sequence[Tool], shape: Shape, *, must_call: bool
+    writer: Writer, policy: Policy, messages: Sequence[Message], tools: Sequence[Tool], shape: Shape, *, must_call: bool
 ) -> Generator[Event, None, Turn]:
     """The keeper of the conversation decides what to leave out, so one that does not fit is refused."""
     writer.may_keep = False  # Their instructions may hold anything.
     writer.check_length(sum(len(message.content) for message in messages))
-    events = _turn(writer, messages, tools, shape, must_call)
+    events = _turn(writer, policy, messages, tools, shape, must_call)
     try:
         while not isinstance(event := next(events), Dropped):
             yield event
@@ -46,7 +47,7 @@ def next_turn(
 
 
 def _turn(
-    writer: Writer, messages: Sequence[Message], tools: Sequence[Tool], shape: Shape, must_call: bool
+    writer: Writer, policy: Policy, messages: Sequence[Message], tools: Sequence[Tool], shape: Shape, must_call: bool
 ) -> Generator[Event, None, Turn]:
     system = [message for message in messages if message.role == "system"]
     talk = [message for message in messages if message.role != "system"]
@@ -56,26 +57,22 @@ def _turn(
         return Turn(message=(yield from writer.write_checked([*system, *talk], shape, [])))
 
     last = next((tool for tool in tools if tool.name == _FINAL_ANSWER), None)
-    if must_call and last and _takes_a_text(last) and not writer.formatter.family.reads_results:
-        # A weak model would never get round to this call, so its ordinary message is put into one.
+    if must_call and last and _takes_a_text(last) and not policy.reads_transcript:
+        # It would never get round to this call, so its ordinary message is put into one.
         others = [tool for tool in tools if tool is not last]
-        turn = yield from _turn(writer, messages, others, shape, must_call=False)
+        turn = yield from _turn(writer, policy, messages, others, shape, must_call=False)
         if turn.message and not turn.message.cut_short:
             return Turn([ToolCall(last.name, {last.first_parameter: turn.message.text})])
         return Turn(turn.calls)
 
-    toolbox, context = Toolbox(tools), _context(talk)
-    transcript = Transcript(writer, system, talk, context, frozenset())
-    # A weak model's repeated call is its way of saying that it is done. Whether any other's runs is for the keeper.
-    if must_call or writer.formatter.family.reads_results:
-        context = replace(context, steps_of_task=())
-    offer = replace(toolbox.offer(context), may_answer=not must_call)
-    decision = yield from Decider(writer, toolbox, Strategy(), shape, context).decide(transcript, offer)
+    transcript = Transcript(writer, system, talk, _context(talk), frozenset())
+    # From a model that cannot read a transcript, a repeated call says that it is done. Any other's is for the keeper.
+    may_repeat = must_call or policy.reads_transcript
+    state = RunState(writer, policy, Toolbox(tools), transcript, shape, must_call=must_call, may_repeat=may_repeat)
+    decision = yield from step(state)
     if isinstance(decision, Calls) and (decision.calls or decision.cut_off is not None):
         return Turn(decision.calls)
-    answer = decision if isinstance(decision, Answer) else Answer()
-    written = answer.completion or (yield from write_message(writer, transcript, toolbox, shape, answer.mistake))
-    return Turn(message=written)
+    return Turn(message=(yield from write_message(state, decision if isinstance(decision, Answer) else Answer())))
 
 
 def _takes_a_text(tool: Tool) -> bool:

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, Literal
 
-from leadrope.engine import confidence, doubts
-from leadrope.engine.backend import Backend, Deadline, Ending, Form, Generation, Piece, Request
+from leadrope.backends.backend import Backend, Ending, Expectation, Generation, Piece, Request
+from leadrope.backends.sampling import Sampling
+from leadrope.engine import confidence
 from leadrope.engine.events import Event, Generated, Prompted, Text, Thought
-from leadrope.engine.fitting import MAX_CHARACTERS_PER_TOKEN
-from leadrope.engine.settings import Sampling, Settings
+from leadrope.engine.prompts.window import MAX_CHARACTERS_PER_TOKEN
+from leadrope.engine.settings import Settings
 from leadrope.errors import BudgetError, OutputError
 from leadrope.formatters import Formatter, Prompt
 from leadrope.formatters.calls import until
@@ -23,6 +24,7 @@ from leadrope.grammars.schema.document import Schema
 from leadrope.messages import Message, Passage, Usage
 from leadrope.shapes import Invalid, JsonShape, Shape
 from leadrope.shapes.shape import request_to_correct
+from leadrope.system.deadline import Deadline
 
 Prose = Literal["none", "start", "whole"]
 
@@ -119,16 +121,23 @@ class Writer:
         return (*prompt, thought or "\n", *markers.split(thinking.end + thinking.after))
 
     def reply(
-        self, prompt: Prompt, grammar: Grammar, *, prose: Prose, tools: Mapping[str, Schema] | None = None
+        self,
+        prompt: Prompt,
+        grammar: Grammar,
+        *,
+        prose: Prose,
+        tools: Mapping[str, Schema] | None = None,
+        least_sure: float = 0,
     ) -> Generator[Event, None, Generation]:
-        """A step's calls or prose. Of prose, only the `start` may be wanted: enough to show that no call is coming."""
+        """A step's calls or prose. Of prose, only the `start` may be wanted: enough to show that no call is coming.
+
+        So is a first token that is less likely than `least_sure`.
+        """
         family, request = self.formatter.family, self._request(prompt, grammar)
-        request = replace(request, form=replace(request.form, tools=tools))
+        request = replace(request, expects=replace(request.expects, tools=tools))
 
         def declines(text: str, pieces: Sequence[Piece]) -> bool:
-            return (family.misjudges_calls and doubts.is_reluctant(pieces)) or bool(
-                family.calls.settled_prose(text).strip()
-            )
+            return confidence.of_text(pieces[:1]) < least_sure or bool(family.calls.settled_prose(text).strip())
 
         def stops(text: str, _: Sequence[Piece]) -> bool:  # Stop strings are for prose, not for arguments.
             return any(stop in family.calls.settled_prose(text) for stop in self.settings.stop)
@@ -184,7 +193,7 @@ class Writer:
             grammar = Grammar(seq(lead, grammar.root))
         request = self._request(prompt, grammar, attempt=attempt)
         if isinstance(shape, JsonShape):
-            request = replace(request, form=replace(request.form, schema=shape.schema))
+            request = replace(request, expects=replace(request.expects, schema=shape.schema))
         if grammar is None:
             request = replace(request, stop=self.settings.stop)
         else:
@@ -266,8 +275,10 @@ class Writer:
             )
         allowed = min(max_tokens or self.settings.max_tokens, self.backend.window - size)
         sampling = _bolder(self.settings.sampling, attempt) if attempt else self.settings.sampling
-        form = Form(retries=self.settings.retries)
-        return Request(prompt, allowed, grammar, sampling, deadline=self.deadline, preamble=self._preamble, form=form)
+        form = Expectation(retries=self.settings.retries)
+        return Request(
+            prompt, allowed, grammar, sampling, deadline=self.deadline, preamble=self._preamble, expects=form
+        )
 
     def _generate(
         self,

@@ -2,8 +2,8 @@
 
 import re
 
-from leadrope.values.dates import dates_in
-from leadrope.values.locales import Habits
+from leadrope.text.dates import dates_in
+from leadrope.text.locales import Habits
 
 # Any other spelling may be part of an address or a file's name, which has to stay whole.
 _IN_WORDS = re.compile(r"[^\W\d]\.?,?\s|[年년]")

@@ -42,10 +42,6 @@ class Family:
     """The role of a result's own turn, used if the template renders it."""
     history: Literal["text", "structured"] = "text"
     """Whether earlier calls reach the template as the model wrote them, or as `tool_calls`."""
-    reads_results: bool = True
-    """False if the model cannot answer from a tool transcript. It then answers from a tool-free prompt."""
-    misjudges_calls: bool = False
-    """Whether it makes too many calls or too few, so that its doubts are worth heeding. Not with `reads_results`."""
     thinking: Thinking | None = None
     """Set if the model always thinks. Otherwise that is read from the template."""
 
@@ -103,8 +99,6 @@ SMOLLM2 = Family(
         "You have access to the following tools:\n<tools>{functions}</tools>\n\n"
         "If none of the functions can be used, point it out and refuse to answer."
     ),
-    reads_results=False,
-    misjudges_calls=True,
 )
 LLAMA_3 = Family(
     "llama-3",

@@ -11,14 +11,14 @@ from leadrope.grammars.handwritten import parse_gbnf
 from leadrope.grammars.nodes import NEVER, choice, lexeme
 from leadrope.grammars.regex import parse_pattern, python_source
 from leadrope.grammars.schema.compiler import compile_schema
-from leadrope.grammars.schema.document import Document
+from leadrope.grammars.schema.document import SchemaDocument
 
 __all__ = ["Grammar", "from_choices", "from_gbnf", "from_regex", "from_schema"]
 
 
 def from_schema(schema: dict[str, Any] | bool) -> Grammar:
     """The values of a JSON Schema, as `json.dumps` spaces them and with properties in declared order."""
-    return satisfiable(compile_schema(Document(schema), name="json", closed=False), "the schema")
+    return satisfiable(compile_schema(SchemaDocument(schema), name="json", closed=False), "the schema")
 
 
 def from_regex(source: str | re.Pattern[str]) -> Grammar:

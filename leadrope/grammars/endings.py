@@ -13,7 +13,7 @@ from leadrope.grammars.nodes import (
     Sequence,
     Span,
     Special,
-    Text,
+    Terminal,
     children,
     reachable,
 )
@@ -67,7 +67,7 @@ class Endings:
         """The shortest text of a node from a position in it; None while none is known."""
         known = self._shortest
         match node:
-            case Text(text) | Special(text):
+            case Terminal(text) | Special(text):
                 return text[at:]
             case Chars(ranges):
                 return _plain_character(ranges)

@@ -15,7 +15,7 @@ from leadrope.grammars.nodes import (
     Sequence,
     Span,
     Special,
-    Text,
+    Terminal,
     choice,
     optional,
     repeat,
@@ -52,16 +52,16 @@ class _Printer:
         if not isinstance(node, Sequence):
             return self._item(node)
         printed = []
-        for is_text, run in groupby(node.items, lambda item: isinstance(item, Text)):
+        for is_text, run in groupby(node.items, lambda item: isinstance(item, Terminal)):
             if is_text:
-                printed.append(_literal("".join(item.text for item in run if isinstance(item, Text))))
+                printed.append(_literal("".join(item.text for item in run if isinstance(item, Terminal))))
             else:
                 printed += map(self._item, run)
         return " ".join(printed) or '""'
 
     def _item(self, node: Node) -> str:
         match node:
-            case Text(text):
+            case Terminal(text):
                 return _literal(text)
             case Special():
                 return f"<[{node.id}]>"
@@ -79,7 +79,7 @@ class _Printer:
                     return self._item(_in_blocks(node, self._current))
                 if isinstance(item, Repeat) and count <= 1:
                     return f"({self._item(item)}){quantifier(least, most)}"
-                if count > 1 and not isinstance(item, Text | Chars | Rule):
+                if count > 1 and not isinstance(item, Terminal | Chars | Rule):
                     item = self._expanded.setdefault(node, Rule(f"{self._current}-item", item))
                 return self._item(item) + quantifier(least, most)
             case Automaton() | Span():

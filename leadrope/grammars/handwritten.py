@@ -32,12 +32,12 @@ _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 def parse_gbnf(source: str) -> Node:
     if len(source) > MAX_LENGTH:
         raise DefinitionError(f"The GBNF has {len(source):,} characters; the limit is {MAX_LENGTH:,}.")
-    root = _Parser(source).grammar()
+    root = _GbnfParser(source).grammar()
     _refuse_left_recursion(root)
     return root
 
 
-class _Parser:
+class _GbnfParser:
     def __init__(self, source: str) -> None:
         self._scanner = Scanner(source, "GBNF")
         self._rules: dict[str, Rule] = {}

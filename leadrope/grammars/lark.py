@@ -4,7 +4,7 @@ import json
 from functools import lru_cache
 
 from leadrope.grammars.charsets import Ranges
-from leadrope.grammars.nodes import Chars, Choice, Filter, Node, Repeat, Rule, Sequence, Span, Special, Text
+from leadrope.grammars.nodes import Chars, Choice, Filter, Node, Repeat, Rule, Sequence, Span, Special, Terminal
 from leadrope.grammars.printer import Names, quantifier
 
 # llguidance refuses deeply nested parentheses, so deeper parts get a rule of their own.
@@ -20,7 +20,7 @@ def print_lark(root: Node) -> str:
             return show(child, terminal, depth + 1)
 
         match node:
-            case Text(text):
+            case Terminal(text):
                 return _literal(text)
             case Special():
                 return f"<[{node.id}]>"

@@ -12,7 +12,7 @@ from leadrope.grammars.charsets import EVERYTHING, Ranges
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Text:
+class Terminal:
     text: str
 
 
@@ -52,7 +52,7 @@ class Repeat:
 class Rule:
     """A named node. Its body may be set later, which is how a grammar refers to itself.
 
-    llguidance reads a `lexeme` rule, and each `Text` outside one, greedily and without backtracking.
+    llguidance reads a `lexeme` rule, and each `Terminal` outside one, greedily and without backtracking.
     That is what makes its masks fast. It agrees with GBNF as long as no lexeme can be continued by the
     character that follows another one starting at the same place, which holds for JSON's own tokens.
     """
@@ -86,11 +86,11 @@ class Filter:
 class Span:
     """Any run of consecutive words, with the gaps between them. `gaps[i]` follows `words[i]`."""
 
-    words: tuple[Text, ...]
-    gaps: tuple[Text, ...]
+    words: tuple[Terminal, ...]
+    gaps: tuple[Terminal, ...]
 
 
-Node = Text | Special | Chars | Sequence | Choice | Repeat | Rule | Automaton | Filter | Span
+Node = Terminal | Special | Chars | Sequence | Choice | Repeat | Rule | Automaton | Filter | Span
 
 EMPTY = Sequence(())
 NEVER = Choice(())
@@ -100,7 +100,7 @@ ANY_TEXT = Repeat(ANY_CHAR, 0, None)
 
 def chars(ranges: Ranges) -> Node:
     if len(ranges) == 1 and ranges[0][0] == ranges[0][1]:
-        return Text(chr(ranges[0][0]))
+        return Terminal(chr(ranges[0][0]))
     return Chars(ranges) if ranges else NEVER
 
 
@@ -143,7 +143,7 @@ def optional(part: Node | str) -> Node:
 
 def rule(name: str, body: Node) -> Node:
     """Name a node, unless it is as short as its name."""
-    trivial = body is NEVER or body is EMPTY or isinstance(body, Rule | Text)
+    trivial = body is NEVER or body is EMPTY or isinstance(body, Rule | Terminal)
     return body if trivial else Rule(name, body)
 
 
@@ -178,5 +178,5 @@ def reachable(root: Node) -> Iterator[Node]:
 
 def _node(part: Node | str) -> Node:
     if isinstance(part, str):
-        return Text(part) if part else EMPTY
+        return Terminal(part) if part else EMPTY
     return part

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from leadrope.errors import DefinitionError
-from leadrope.grammars.nodes import Node, Span, Text, choice
+from leadrope.grammars.nodes import Node, Span, Terminal, choice
 
 MAX_WORDS = 50_000
 
@@ -31,7 +31,7 @@ def _span(text: str) -> Span:
             pieces = _split("".join(run))
             words += pieces
             gaps += [""] * (len(pieces) - 1)
-    return Span(tuple(map(Text, words)), tuple(map(Text, gaps)))
+    return Span(tuple(map(Terminal, words)), tuple(map(Terminal, gaps)))
 
 
 def _split(run: str) -> list[str]:

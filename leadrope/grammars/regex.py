@@ -64,7 +64,7 @@ def parse_pattern(source: str, *, whole: bool = False) -> Pattern:
     """The texts in which the pattern is found, or with `whole` those that it matches from end to end."""
     if len(source) > MAX_LENGTH:
         raise DefinitionError(f"A pattern has {len(source):,} characters; the limit is {MAX_LENGTH:,}.")
-    return _Parser(source).pattern(EMPTY if whole else ANY_TEXT)
+    return _RegexParser(source).pattern(EMPTY if whole else ANY_TEXT)
 
 
 def python_source(pattern: str | re.Pattern[str]) -> str:
@@ -79,7 +79,7 @@ def python_source(pattern: str | re.Pattern[str]) -> str:
     return f"(?{''.join(sorted(letters))}){source[inline.end() if inline else 0 :]}" if letters else source
 
 
-class _Parser:
+class _RegexParser:
     def __init__(self, source: str) -> None:
         self._scanner = Scanner(source, f"Pattern `{source[:200]}`")
         self._exact = True

@@ -19,7 +19,7 @@ from leadrope.grammars.nodes import (
     Sequence,
     Span,
     Special,
-    Text,
+    Terminal,
 )
 
 # What is left to read: a node, how far into it we are, and what follows it. None is the end.
@@ -53,7 +53,7 @@ def expected(state: State) -> Iterator[charsets.Ranges]:
         match stack:
             case (Chars(ranges), _, _):
                 yield ranges
-            case (Text(text) | Special(text), at, _):
+            case (Terminal(text) | Special(text), at, _):
                 yield charsets.of(text[at])
 
 
@@ -65,7 +65,7 @@ def _consume(state: State, character: str) -> Iterator[Stack]:
         if isinstance(node, Chars):
             if charsets.contains(node.ranges, ord(character)):
                 yield rest
-        elif isinstance(node, Text | Special) and node.text[at] == character:
+        elif isinstance(node, Terminal | Special) and node.text[at] == character:
             yield node, at + 1, rest
 
 
@@ -91,7 +91,7 @@ def _unfold(node: Node, at: int, rest: Stack) -> list[Stack] | None:
     match node:
         case Chars():
             return None
-        case Text(text) | Special(text):
+        case Terminal(text) | Special(text):
             return None if at < len(text) else [rest]
         case Rule(body=body) | Filter(plain=body):
             return [(body, 0, rest)]

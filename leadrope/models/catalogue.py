@@ -8,7 +8,7 @@ from leadrope.models.reference import HubReference
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedModel:
     name: str
     gigabytes: float
     sources: tuple[HubReference, ...]
@@ -17,7 +17,7 @@ class Entry:
 
 
 @cache
-def catalogue() -> dict[str, Entry]:
+def catalogue() -> dict[str, ListedModel]:
     """By name, best first."""
     packaged = Path(__file__).with_name("models.txt")
     path = packaged if packaged.exists() else Path(__file__).parents[2] / "models.txt"  # As in a checkout.
@@ -28,5 +28,5 @@ def catalogue() -> dict[str, Entry]:
             references = tuple(
                 replace(found, is_listed=True) for found in map(HubReference.parse, sources.split()) if found
             )
-            entries[name] = Entry(name, float(gigabytes), references, role, note)
+            entries[name] = ListedModel(name, float(gigabytes), references, role, note)
     return entries

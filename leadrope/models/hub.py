@@ -21,7 +21,7 @@ constants.HF_HUB_DISABLE_TELEMETRY = True
 _DESCRIPTION = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 
 
-class Refused(DownloadError):
+class HubRefused(DownloadError):
     """The Hub answered, but not with the model. Another source may have it."""
 
 
@@ -64,7 +64,7 @@ def fetch(reference: HubReference) -> Path:
     if reference.file or ggufs or not weights or "config.json" not in files:
         offered = ", ".join(sorted({quantisation_of(file) or file for file in ggufs})) or "no GGUF files"
         wanted = reference.file or reference.quantisation or DEFAULT_QUANTISATION
-        raise Refused(f"`{repository}` has no `{wanted}`. It has: {offered}. Name one as `{repository}:Q8_0`.")
+        raise HubRefused(f"`{repository}` has no `{wanted}`. It has: {offered}. Name one as `{repository}:Q8_0`.")
     quantisation = reference.quantisation or DEFAULT_QUANTISATION
     folder = download([name for name in _DESCRIPTION if name in files])[0].parent
     safetensors.check(folder, quantisation)  # Before gigabytes are fetched.
@@ -106,12 +106,12 @@ def _explained(repository: str) -> Iterator[None]:
 def _explain(error: BaseException, repository: str) -> DownloadError:
     page = f"https://huggingface.co/{repository}"
     if isinstance(error, errors.GatedRepoError):
-        return Refused(f"`{repository}` is gated. Accept its terms at {page}, and set HF_TOKEN to your token.")
+        return HubRefused(f"`{repository}` is gated. Accept its terms at {page}, and set HF_TOKEN to your token.")
     if isinstance(error, errors.RepositoryNotFoundError):
-        return Refused(f"There is no file or Hub repository `{repository}`. If it is private, set HF_TOKEN.")
+        return HubRefused(f"There is no file or Hub repository `{repository}`. If it is private, set HF_TOKEN.")
     if isinstance(error, errors.HfHubHTTPError):
         status = error.response.status_code
-        kind = Refused if status < 500 and status != 429 else DownloadError
+        kind = HubRefused if status < 500 and status != 429 else DownloadError
         return kind(
             f"The Hub refused `{repository}` (HTTP {status}). Check {page} and HF_TOKEN, or pass a GGUF's path."
         )

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from leadrope.engine.llama import machine, native
+from leadrope.backends.llama import machine, native
 from leadrope.errors import ModelError
 
 

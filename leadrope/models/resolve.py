@@ -16,10 +16,10 @@ from tqdm.auto import tqdm
 
 from leadrope.errors import DownloadError, ModelError
 from leadrope.models import hub, safetensors, store
-from leadrope.models.catalogue import Entry, catalogue
+from leadrope.models.catalogue import ListedModel, catalogue
 from leadrope.models.reference import DEFAULT_QUANTISATION, HubReference, parts
-from leadrope.networks import check_proxy
 from leadrope.passwords import split_login
+from leadrope.system.networks import check_proxy
 
 log = logging.getLogger("leadrope")
 
@@ -62,7 +62,7 @@ def is_server(name: str) -> bool:
     return bool(found and found[1].lower() not in _HUB_HOSTS and not found[2].lower().endswith(".gguf"))
 
 
-def on_disk(entry: Entry) -> Path | None:
+def on_disk(entry: ListedModel) -> Path | None:
     return _cached(entry.sources)
 
 
@@ -86,7 +86,7 @@ def _from_hub(sources: Sequence[HubReference]) -> Path:
     for source, following in pairwise(sources):
         try:
             return hub.fetch(source)
-        except hub.Refused:
+        except hub.HubRefused:
             log.info("The Hub refused %s; taking the same model from %s", source.repository, following.repository)
     return hub.fetch(sources[-1])
 

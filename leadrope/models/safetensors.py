@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm.auto import tqdm
 
-from leadrope.engine.llama import native
+from leadrope.backends.llama import native
 from leadrope.errors import ModelError
 from leadrope.models import tokenizer
 from leadrope.models.quantise import quantise

@@ -4,12 +4,12 @@ import re
 from difflib import SequenceMatcher
 
 from leadrope.errors import UsageError
-from leadrope.extras import require
 from leadrope.messages import Context, Outcome, Step
 from leadrope.sandbox import interpreter
 from leadrope.sandbox.data import plain
 from leadrope.sandbox.functions import Functions
 from leadrope.sandbox.snippets import asks_for_fix, names_in, snippet_in, usurped, without_definitions
+from leadrope.system.extras import require
 from leadrope.tool import Need, Script, Tool
 
 _PRINTED_BEFORE_AN_ERROR = 300

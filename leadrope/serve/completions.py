@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from leadrope.engine.backend import Deadline, drain
+from leadrope.backends.backend import drain
 from leadrope.engine.events import Event, Prompted, Text
 from leadrope.engine.model import Model
 from leadrope.engine.turns import Turn, next_turn
@@ -22,6 +22,7 @@ from leadrope.serve.guard import read
 from leadrope.serve.problems import json_response
 from leadrope.serve.requests import ChatRequest
 from leadrope.serve.workers import Workers
+from leadrope.system.deadline import Deadline
 
 _DONE = "[DONE]"
 
@@ -91,7 +92,7 @@ class Completions:
     def _begin(self, asked: ChatRequest, wanted: Deadline) -> tuple[Writer, Generator[Event, None, Turn]]:
         writer = self._model.writer(asked.settings(), wanted)
         return writer, next_turn(
-            writer, asked.conversation(), asked.offered(), asked.shape(), must_call=asked.must_call
+            writer, self._model.policy, asked.conversation(), asked.offered(), asked.shape(), must_call=asked.must_call
         )
 
     def _head(self, kind: str) -> dict[str, Any]:

@@ -17,13 +17,13 @@ from starlette.routing import Route
 
 from leadrope.engine import events
 from leadrope.engine.agent import Agent
-from leadrope.engine.backend import Deadline
 from leadrope.engine.run import Run
 from leadrope.formatters.tool_free import show_call
 from leadrope.serve.guard import read
 from leadrope.serve.problems import Problem
 from leadrope.serve.workers import Workers
 from leadrope.shapes import Quote
+from leadrope.system.deadline import Deadline
 
 _KEPT_RUNS, _SHOWN_RESULT, _MAX_IMAGE = 200, 2000, 5_000_000
 _FOLDER = Path(__file__).with_name("page")

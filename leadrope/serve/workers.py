@@ -11,9 +11,9 @@ from typing import Any
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from leadrope.engine.backend import Deadline
 from leadrope.errors import LeadropeError
 from leadrope.serve.problems import Problem, json_response, problem_of
+from leadrope.system.deadline import Deadline
 
 log = logging.getLogger("leadrope")
 

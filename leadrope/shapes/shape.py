@@ -14,7 +14,7 @@ from leadrope.errors import DefinitionError
 from leadrope.grammars import Grammar
 from leadrope.grammars.quotes import spans
 from leadrope.grammars.schema.compiler import compile_schema
-from leadrope.grammars.schema.document import Document, Schema
+from leadrope.grammars.schema.document import Schema, SchemaDocument
 from leadrope.messages import Passage
 from leadrope.shapes.loose import standardise
 from leadrope.shapes.python_types import describe
@@ -64,7 +64,7 @@ class JsonShape(Shape):
         self._name = name
         self._adapter = adapter
         self._has_decimals = adapter is not None and "'type': 'decimal'" in repr(adapter.core_schema)
-        self._document = Document(schema)
+        self._document = SchemaDocument(schema)
         self.instruction = f"Answer with JSON that follows this schema:\n{json.dumps(schema, ensure_ascii=False)}"
         self.outline: Grammar = grammars.satisfiable(
             compile_schema(self._document, name=name, closed=True), "the schema"

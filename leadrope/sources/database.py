@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from leadrope.models.store import cache_folder
 
 INDEX, WEB_CACHE = "index.sqlite", "web.sqlite"
 
+MAX_TERMS = 64
 _BUSY_SECONDS = 60
 
 
@@ -97,3 +98,8 @@ class Database:
             ) from None
         except sqlite3.DatabaseError as error:
             raise SourceError(f"`{self._path}` is damaged: {error}. Run `leadrope clear` to start afresh.") from None
+
+
+def any_of(terms: Sequence[str]) -> str:
+    """A full-text query."""
+    return " OR ".join(f'"{term}"' for term in terms[:MAX_TERMS])

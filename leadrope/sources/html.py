@@ -7,7 +7,7 @@ import lxml.html
 from lxml import etree
 
 from leadrope.sources.document import Unreadable
-from leadrope.words import bare
+from leadrope.text.words import bare
 
 _UNSEEN = frozenset(("head", "nav", "noscript", "script", "style", "svg", "template"))
 BLOCKS = frozenset(

@@ -8,12 +8,12 @@ from pathlib import Path
 from leadrope.errors import UsageError
 from leadrope.grammars.schema.document import Schema
 from leadrope.messages import Context, Passage, Step, any_relevant, passages_of
+from leadrope.retrieval.index import Corpus
+from leadrope.retrieval.library import Library
+from leadrope.retrieval.paragraphs import Paragraph
 from leadrope.shapes import Quote
-from leadrope.sources.files import Library
-from leadrope.sources.index import Shelf
-from leadrope.sources.splitting import Paragraph
 from leadrope.tool import Tool
-from leadrope.tools.searching import MAX_CALLS, MAX_QUERY, Query, clipped, question_for, selector
+from leadrope.tools.queries import MAX_CALLS, MAX_QUERY, Query, clipped, question_for, selector
 
 _TOOLS = ("search_documents", "more_results", "read_around")
 # Beyond this many files, the grammar names only those that a search has shown.
@@ -37,12 +37,12 @@ class Documents:
         self._selector = selector(tokens, rerank)
 
     def __len__(self) -> int:
-        return len(self._library.shelf.labels) + len(self._library.archives)
+        return len(self._library.corpus.labels) + len(self._library.archives)
 
     def search(self, question: str) -> list[Passage]:
         """What a model would be given to read for this question."""
         self._library.refresh()
-        return self._selector.select(question, self._shelves(question))
+        return self._selector.select(question, self._corpora(question))
 
     def surroundings(self, quote: Quote) -> tuple[str, str] | None:
         """The text before and after a citation, if it is from these documents as they now are."""
@@ -74,8 +74,8 @@ class Documents:
         if not steps:
             self._library.refresh()
         question = question_for(query, context, first=not steps)
-        shelves = [self._library.shelf.only(source)] if source else self._shelves(question)
-        found = self._selector.select(question, shelves, passages_of(steps), context.note)
+        corpora = [self._library.corpus.only(source)] if source else self._corpora(question)
+        found = self._selector.select(question, corpora, passages_of(steps), context.note)
         self._note_unread(found, context)
         return found
 
@@ -87,7 +87,7 @@ class Documents:
     def read_around(self, source: str, context: Context) -> list[Passage]:
         """Read the text around the results from one file."""
         read = passages_of(_own(context.steps_of_task))
-        return self._selector.around(read, self._library.shelf.only(source).read())
+        return self._selector.around(read, self._library.corpus.only(source).read())
 
     def _note_unread(self, found: Sequence[Passage], context: Context) -> None:
         """The gaps in the files that were found; or if nothing was, in any file, since the answer may be there."""
@@ -112,16 +112,16 @@ class Documents:
         return [passage for passage in passages if not (passage.source.startswith(archives) or stands(passage))]
 
     def _paragraphs_of(self, source: str) -> list[Paragraph]:
-        shelf, sources = self._library.shelf, (source, source.rpartition("#")[0])
-        names = [label.name for label in shelf.labels.values() if label.source in sources]
-        return [one for name in names for one in shelf.only(name).read() if one.source == source]
+        corpus, sources = self._library.corpus, (source, source.rpartition("#")[0])
+        names = [label.name for label in corpus.labels.values() if label.source in sources]
+        return [one for name in names for one in corpus.only(name).read() if one.source == source]
 
-    def _shelves(self, question: str) -> list[Shelf]:
+    def _corpora(self, question: str) -> list[Corpus]:
         articles = [article for archive in self._library.archives for article in archive.articles(question)]
-        return [self._library.shelf, *([Shelf.of(articles)] if articles else [])]
+        return [self._library.corpus, *([Corpus.of(articles)] if articles else [])]
 
     def _real_sources(self, context: Context) -> dict[str, Schema] | None:
-        labels = self._library.shelf.labels.values()
+        labels = self._library.corpus.labels.values()
         names = [label.name for label in labels] if len(labels) <= _MAX_LISTED else self._names(context.steps)
         return {"source": {"enum": ["", *names]}} if len(_own(context.steps_of_task)) < MAX_CALLS else None
 
@@ -133,7 +133,7 @@ class Documents:
         sources = {
             s for passage in passages_of(_own(steps)) for s in (passage.source, passage.source.rpartition("#")[0])
         }
-        return [label.name for label in self._library.shelf.labels.values() if label.source in sources]
+        return [label.name for label in self._library.corpus.labels.values() if label.source in sources]
 
 
 def _own(steps: Sequence[Step]) -> list[Step]:

@@ -9,10 +9,10 @@ from typing import Any
 
 from leadrope.adapters.media import check_shared
 from leadrope.errors import DefinitionError, SourceError
-from leadrope.extras import require
 from leadrope.grammars.schema.document import Schema
 from leadrope.messages import Context, File
-from leadrope.networks import check_proxy
+from leadrope.system.extras import require
+from leadrope.system.networks import check_proxy
 from leadrope.tool import Tool
 
 _FILE = {"type": "string", "description": "the path of a file"}

@@ -11,9 +11,9 @@ from contextlib import ExitStack
 from typing import Any, Self
 
 from leadrope.errors import DefinitionError, LeadropeError, SourceError
-from leadrope.extras import require
 from leadrope.messages import File, Outcome
-from leadrope.networks import check_proxy
+from leadrope.system.extras import require
+from leadrope.system.networks import check_proxy
 from leadrope.tool import Tool
 
 _MAX_PAGES, _A_DAY = 100, 86_400

@@ -11,24 +11,24 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
-from leadrope import questions, words
-from leadrope.engine.settings import check_range
 from leadrope.errors import SourceError, UsageError
 from leadrope.grammars.schema.document import Schema
 from leadrope.messages import Context, Passage, Step, any_relevant, passages_of
 from leadrope.passwords import split_login
+from leadrope.retrieval.index import Corpus, DocumentName
 from leadrope.shapes import Quote
 from leadrope.sources.document import Document
-from leadrope.sources.index import Label, Shelf
 from leadrope.sources.readers import unread_pages
-from leadrope.sources.web.cache import Cache, Page
+from leadrope.sources.web.cache import Cache, SavedPage
 from leadrope.sources.web.fetch import Fetcher
 from leadrope.sources.web.logins import Logins
-from leadrope.sources.web.manners import Unavailable
 from leadrope.sources.web.pages import Pages
+from leadrope.sources.web.rate_limit import Unavailable
 from leadrope.sources.web.search import Hit, engine_for
+from leadrope.system.ranges import check_range
+from leadrope.text import questions, words
 from leadrope.tool import Tool
-from leadrope.tools.searching import MAX_CALLS, MAX_QUERY, Query, clipped, question_for, selector
+from leadrope.tools.queries import MAX_CALLS, MAX_QUERY, Query, clipped, question_for, selector
 
 log = logging.getLogger("leadrope")
 
@@ -139,20 +139,20 @@ class Web:
             self._cache.keep_hits(key, hits)
         return hits
 
-    def _page_or_snippet(self, site: str, hit: Hit) -> Page:
+    def _page_or_snippet(self, site: str, hit: Hit) -> SavedPage:
         try:
             return _on_site(self._pages.read(hit.url), site)
         except SourceError as error:
             log.info("%s Using the search engine's snippet.", error)
-            return Page(hit.url, hit.url, {"#snippet": f"# {hit.title}\n\n{hit.snippet}"})
+            return SavedPage(hit.url, hit.url, {"#snippet": f"# {hit.title}\n\n{hit.snippet}"})
 
-    def _select(self, question: str, pages: Sequence[Page], context: Context) -> list[Passage]:
+    def _select(self, question: str, pages: Sequence[SavedPage], context: Context) -> list[Passage]:
         for page in pages:
             if unread := unread_pages(page.parts):
                 context.note(f"{page.url} is read in part: {unread}.")
-        shelf = Shelf.of((Label(page.url, page.url), Document(page.parts)) for page in pages)
+        corpus = Corpus.of((DocumentName(page.url, page.url), Document(page.parts)) for page in pages)
         dates = {page.url + part: date.fromtimestamp(page.saved) for page in pages if page.stale for part in page.parts}
-        found = self._selector.select(question, [shelf], passages_of(_own(context.steps_of_task)), context.note)
+        found = self._selector.select(question, [corpus], passages_of(_own(context.steps_of_task)), context.note)
         return [replace(passage, saved=dates.get(passage.source)) for passage in found]
 
     def _safe_searches(self, context: Context) -> dict[str, Schema] | None:
@@ -200,7 +200,7 @@ def _host(url: str) -> str:
         return ""
 
 
-def _on_site(page: Page, site: str) -> Page:
+def _on_site(page: SavedPage, site: str) -> SavedPage:
     if not _is_on(site, page.final_url):
         raise SourceError(f"{page.url} leads away from {site}.")
     return page

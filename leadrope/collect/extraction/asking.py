@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from leadrope.engine.backend import Deadline, Generation, Request, drain
+from leadrope.backends.backend import Generation, Request, drain
 from leadrope.engine.model import Model
 from leadrope.engine.settings import Settings
 from leadrope.grammars import Grammar
 from leadrope.messages import Message
+from leadrope.system.deadline import Deadline
 
 _MAX_TOKENS = 160
 

@@ -10,9 +10,9 @@ from leadrope.collect.extraction.matching import Matcher
 from leadrope.collect.pages.facts import ASIDE, Fact, Label
 from leadrope.collect.pages.page import Page
 from leadrope.collect.schema import Field
-from leadrope.values.dates import dates_in
-from leadrope.values.locales import Habits, Reading
-from leadrope.values.numbers import numbers_in
+from leadrope.text.dates import dates_in
+from leadrope.text.locales import Habits, Reading
+from leadrope.text.numbers import numbers_in
 
 # A label at these levels names the field, hints at it, or is the least that counts.
 NAMED, HINTED, FAINT = 0.86, 0.7, 0.4

@@ -9,8 +9,8 @@ from leadrope.collect.extraction.finding import Finding
 from leadrope.collect.extraction.glossary import plain
 from leadrope.collect.extraction.judging import Judge
 from leadrope.collect.schema import Field
-from leadrope.values.locales import Reading
-from leadrope.words import bare
+from leadrope.text.locales import Reading
+from leadrope.text.words import bare
 
 # The model is shown this many lines of this length, for candidates whose scores are within `_CLOSE` of the best.
 SHOWN, MAX_LINE, _CLOSE = 3, 240, 0.03

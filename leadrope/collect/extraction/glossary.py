@@ -1,6 +1,6 @@
 """Shops' jargon in plain English. Neither a small model nor the embedder knows that `Auf Lager` means in stock."""
 
-from leadrope.words import bare
+from leadrope.text.words import bare
 
 _JARGON = {
     "in stock": """auf lager, lieferbar, sofort lieferbar, vorrätig, en stock, disponible, en existencias, disponibile,

@@ -5,9 +5,9 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from leadrope.backends.backend import Generation
 from leadrope.collect.extraction.asking import Asker
 from leadrope.collect.schema import Field
-from leadrope.engine.backend import Generation
 from leadrope.grammars import Grammar
 from leadrope.grammars.nodes import seq
 from leadrope.grammars.schema.document import Schema

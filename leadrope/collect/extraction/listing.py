@@ -15,7 +15,7 @@ from leadrope.collect.extraction.prose import from_prose
 from leadrope.collect.extraction.signs import from_signs, like_an_option
 from leadrope.collect.pages.facts import Fact, Label
 from leadrope.collect.pages.page import Page
-from leadrope.values.numbers import is_amount
+from leadrope.text.numbers import is_amount
 
 Item = Sequence[Fact]
 

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from leadrope import words
 from leadrope.collect.extraction.glossary import plain
 from leadrope.collect.pages.facts import Fact, Label
 from leadrope.collect.schema import Field
 from leadrope.models.embedder import Embedder
+from leadrope.text import words
 
 _HEADS = ("name", "title")
 _LINKS = ("url", "link", "image", "website")

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, islice
 
-from leadrope import words
 from leadrope.collect.extraction.candidates import HINTED, POSSIBLE, Candidate, read
 from leadrope.collect.extraction.choosing import SHOWN, Chooser, close_to_best
 from leadrope.collect.extraction.clues import Clues
@@ -15,8 +14,9 @@ from leadrope.collect.extraction.matching import Matcher
 from leadrope.collect.pages.facts import PROPER_NAME, Fact, Label
 from leadrope.collect.pages.page import Page
 from leadrope.collect.schema import Field
-from leadrope.values.locales import Reading
-from leadrope.values.numbers import is_amount
+from leadrope.text import words
+from leadrope.text.locales import Reading
+from leadrope.text.numbers import is_amount
 
 _PROPER = re.compile(rf"\b(?!The |It |Its ){PROPER_NAME}")
 # In characters: the lead of a page, and a page so brief that all of it is about its subject.

@@ -15,13 +15,13 @@ from typing import Any, NamedTuple
 
 from leadrope.collect.journal import Entry, Event, Journal
 from leadrope.collect.outputs.reformatting import Verdict, compare
-from leadrope.collect.outputs.tables import Column, cells_of, inert, write_cells
+from leadrope.collect.outputs.tables import OutputColumn, cells_of, inert, write_cells
 from leadrope.collect.rows import Row
 from leadrope.errors import JobError
 from leadrope.sources.delimited import SEPARATORS, TextFile
 from leadrope.sources.tables.days import moment
 from leadrope.sources.tables.figures import figure
-from leadrope.values.locales import Habits
+from leadrope.text.locales import Habits
 
 log = logging.getLogger("leadrope")
 
@@ -40,7 +40,7 @@ class _Sheet(NamedTuple):
     decimal_mark: str
 
 
-def write_with_edits(edited: Path, draft: Path, columns: list[Column], journal: Journal) -> bool:
+def write_with_edits(edited: Path, draft: Path, columns: list[OutputColumn], journal: Journal) -> bool:
     """Write the job's rows with the edits in that file. False if it has none, and the draft is of no use."""
     with closing(sqlite3.connect("")) as sql:  # On disk, however many rows there are.
         sql.executescript(_SCHEMA)
@@ -53,7 +53,7 @@ def write_with_edits(edited: Path, draft: Path, columns: list[Column], journal: 
     return bool(counts)
 
 
-def _read(path: Path, columns: list[Column]) -> _Sheet:
+def _read(path: Path, columns: list[OutputColumn]) -> _Sheet:
     file, source = TextFile(path), columns[0].name.casefold()
     for separator in SEPARATORS:
         for top, cells in enumerate(file.sample(separator, whole=True)):
@@ -68,7 +68,7 @@ def _read(path: Path, columns: list[Column]) -> _Sheet:
 
 
 class _Merge:
-    def __init__(self, sql: sqlite3.Connection, sheet: _Sheet, columns: list[Column]) -> None:
+    def __init__(self, sql: sqlite3.Connection, sheet: _Sheet, columns: list[OutputColumn]) -> None:
         self._sql, self._sheet, self._columns = sql, sheet, columns
         waiting = {inert(column.name).casefold(): n for n, column in enumerate(columns)}
         self._layout = [waiting.pop(name.strip().casefold(), None) for name in sheet.header]

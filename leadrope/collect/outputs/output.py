@@ -12,25 +12,25 @@ from leadrope.collect.outputs.edits import write_with_edits
 from leadrope.collect.outputs.tables import WRITERS, columns_of
 from leadrope.collect.rows import Row
 from leadrope.collect.schema import Form
-from leadrope.disk import append_whole, digest_of, replacing
 from leadrope.errors import JobError, UsageError
 from leadrope.passwords import without_logins
+from leadrope.system.disk import append_whole, digest_of, replacing
 
 _LINES = (".jsonl", ".ndjson")
 _ROW_START = b'{"source": '
 
 
-def output_at(path: Path, form: Form) -> "Lines | Table":
+def output_at(path: Path, form: Form) -> "LinesOutput | TableOutput":
     if (suffix := path.suffix.lower()) not in (*_LINES, *WRITERS):
         raise UsageError(f"The output's name must end in .jsonl, .csv, .sqlite or .parquet, and is `{path.name}`.")
     if not path.parent.is_dir():
         raise UsageError(f"There is no folder `{path.parent}`.")
     if path.exists() and not path.is_file():
         raise UsageError(f"`{path}` is not a file. Name another output.")
-    return Lines(path, form) if suffix in _LINES else Table(path, form)
+    return LinesOutput(path, form) if suffix in _LINES else TableOutput(path, form)
 
 
-class Lines:
+class LinesOutput:
     """JSON Lines, which grows as rows finish."""
 
     def __init__(self, path: Path, form: Form) -> None:
@@ -84,7 +84,7 @@ class Lines:
         self._size = self.path.stat().st_size
 
 
-class Table:
+class TableOutput:
     """A format that is written whole, when the job stops."""
 
     def __init__(self, path: Path, form: Form) -> None:

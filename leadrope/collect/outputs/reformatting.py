@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Literal
 
 from leadrope.sources.tables.figures import figure
-from leadrope.values.locales import months_named
+from leadrope.text.locales import months_named
 
 Verdict = Literal["same", "edited", "day first", "month first"]
 """The last two: it is the same date, if that is how the file writes dates."""

@@ -12,8 +12,8 @@ from typing import Any
 from jinja2 import Environment
 
 from leadrope.collect.rows import Row
-from leadrope.disk import replacing
 from leadrope.errors import JobError, UsageError
+from leadrope.system.disk import replacing
 
 _MARK = b'<meta name="generator" content="leadrope report">'
 _MAX_SHOWN = 400

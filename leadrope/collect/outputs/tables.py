@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from leadrope.collect.rows import Row
 from leadrope.collect.schema import Field, Form
-from leadrope.extras import require
+from leadrope.system.extras import require
 
 # Where Excel takes `;` for the separator, it starts a cell after each one and each line, quoted or not.
 _FORMULA = re.compile(r'^(?=\s*[-+=@－＋＝＠]|[\t\r\n])|(?<=[;\r\n])(?="?(?:[+=@]|-\S))')
@@ -23,21 +23,21 @@ _SQL_TYPES = {"number": "REAL", "integer": "INTEGER", "boolean": "INTEGER"}
 _BATCH = 1000
 
 
-class Column(NamedTuple):
+class OutputColumn(NamedTuple):
     name: str
     kind: str
     read: Callable[[Row], Any]
 
 
-def columns_of(form: Form, carried: Iterable[str]) -> list[Column]:
+def columns_of(form: Form, carried: Iterable[str]) -> list[OutputColumn]:
     """The fields keep their names. Another column that would share one has `_` put before it."""
     taken = set[str]()
 
-    def column(name: str, kind: str, read: Callable[[Row], Any]) -> Column:
+    def column(name: str, kind: str, read: Callable[[Row], Any]) -> OutputColumn:
         while name.casefold() in taken:
             name = f"_{name}"
         taken.add(name.casefold())
-        return Column(name, kind, read)
+        return OutputColumn(name, kind, read)
 
     fields = [column(field.name, _kind(field), partial(_cell, field)) for field in form.fields]
     first = [column("source", "text", lambda row: row.source)]
@@ -58,7 +58,7 @@ def columns_of(form: Form, carried: Iterable[str]) -> list[Column]:
     ]
 
 
-def write_csv(path: Path, columns: list[Column], rows: Iterable[Row]) -> None:
+def write_csv(path: Path, columns: list[OutputColumn], rows: Iterable[Row]) -> None:
     write_cells(path, chain([[column.name for column in columns]], _cells(columns, rows)))
 
 
@@ -68,7 +68,7 @@ def write_cells(path: Path, lines: Iterable[list[Any]]) -> None:
         csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(map(inert, cells) for cells in lines)
 
 
-def write_sqlite(path: Path, columns: list[Column], rows: Iterable[Row]) -> None:
+def write_sqlite(path: Path, columns: list[OutputColumn], rows: Iterable[Row]) -> None:
     names = (column.name.replace('"', '""') for column in columns)
     definitions = (f'"{name}" {_SQL_TYPES.get(one.kind, "TEXT")}' for name, one in zip(names, columns, strict=True))
     with closing(sqlite3.connect(path)) as sql, sql:
@@ -77,7 +77,7 @@ def write_sqlite(path: Path, columns: list[Column], rows: Iterable[Row]) -> None
         sql.executemany(f"INSERT INTO rows VALUES ({', '.join('?' * len(columns))})", _cells(columns, rows))
 
 
-def write_parquet(path: Path, columns: list[Column], rows: Iterable[Row]) -> None:
+def write_parquet(path: Path, columns: list[OutputColumn], rows: Iterable[Row]) -> None:
     require("parquet", "pyarrow")
     import pyarrow as arrow
     from pyarrow import parquet
@@ -97,12 +97,12 @@ def write_parquet(path: Path, columns: list[Column], rows: Iterable[Row]) -> Non
 WRITERS = {".csv": write_csv, ".parquet": write_parquet, **dict.fromkeys((".sqlite", ".sqlite3", ".db"), write_sqlite)}
 
 
-def cells_of(columns: list[Column], row: Row) -> list[Any]:
+def cells_of(columns: list[OutputColumn], row: Row) -> list[Any]:
     cells = (column.read(row) for column in columns)
     return [cell.encode(errors="replace").decode() if isinstance(cell, str) else cell for cell in cells]
 
 
-def _cells(columns: list[Column], rows: Iterable[Row]) -> Iterator[list[Any]]:
+def _cells(columns: list[OutputColumn], rows: Iterable[Row]) -> Iterator[list[Any]]:
     return (cells_of(columns, row) for row in rows)
 
 

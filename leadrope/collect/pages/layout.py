@@ -43,7 +43,7 @@ class Box:
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class TextRun:
     """Text with no tag in it."""
 
     start: int
@@ -54,7 +54,7 @@ class Run:
 class Layout:
     def __init__(self, root: Any) -> None:
         self.boxes: list[Box] = []
-        self.runs: list[Run] = []
+        self.runs: list[TextRun] = []
         self._parts: list[str] = []
         self._length = 0
         self._gap = ""
@@ -62,7 +62,7 @@ class Layout:
         self._walk(root)
         self.text = "".join(self._parts)
 
-    def of(self, span: Box | Run) -> str:
+    def of(self, span: Box | TextRun) -> str:
         return self.text[span.start : span.end]
 
     def _walk(self, root: Any) -> None:
@@ -116,7 +116,7 @@ class Layout:
         for opened in self._unplaced:
             opened.start = self._length
         self._unplaced = []
-        self.runs.append(Run(self._length, self._length + len(text), box))
+        self.runs.append(TextRun(self._length, self._length + len(text), box))
         self._parts.append(text)
         self._length += len(text)
         self._gap = " " if raw[-1].isspace() else ""

@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from leadrope import words
 from leadrope.collect.pages.facts import Fact, Label, stated, words_of
 from leadrope.collect.pages.markup import property_labels
+from leadrope.text import words
 
 Thing = dict[str, Any]
 

@@ -14,11 +14,11 @@ from leadrope.collect.pages.layout import HEADINGS, Box, Layout
 from leadrope.collect.pages.linked_data import LinkedData
 from leadrope.collect.pages.markup import element_facts, head_facts, microdata, script_facts
 from leadrope.collect.pages.visible import visible_facts
-from leadrope.sentences import sentence_spans
 from leadrope.sources.html import parse
-from leadrope.values.dates import day_first_in
-from leadrope.values.locales import Habits, habits_of
-from leadrope.values.numbers import decimal_mark_of
+from leadrope.text.dates import day_first_in
+from leadrope.text.locales import Habits, habits_of
+from leadrope.text.numbers import decimal_mark_of
+from leadrope.text.sentences import sentence_spans
 
 _NOT_LETTERS = re.compile(r"[^\w@]+")
 _LINE = re.compile(".+")

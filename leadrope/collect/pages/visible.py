@@ -7,10 +7,10 @@ from dataclasses import replace
 from itertools import pairwise
 
 from leadrope.collect.pages.facts import MAX_TEXT, PROPER_NAME, Fact, Label, words_of
-from leadrope.collect.pages.layout import HEADINGS, Box, Layout, Run
-from leadrope.values.dates import dates_in
-from leadrope.values.locales import Habits
-from leadrope.values.numbers import is_amount
+from leadrope.collect.pages.layout import HEADINGS, Box, Layout, TextRun
+from leadrope.text.dates import dates_in
+from leadrope.text.locales import Habits
+from leadrope.text.numbers import is_amount
 
 _NAMING_ATTRIBUTES = ("class", "id", "rel", "data-testid", "data-test", "data-label")
 # What HTML itself says that an element is.
@@ -111,7 +111,7 @@ class _Reader:
                 labels = [*_weakened(self._labels[run.box], _INHERITED), *self._caption(run)]
                 yield from self._facts(run, run.box, labels, f"{run.box.slot} text {seen[key]}")
 
-    def _facts(self, span: Box | Run, box: Box, labels: list[Label], slot: str) -> Iterator[Fact]:
+    def _facts(self, span: Box | TextRun, box: Box, labels: list[Label], slot: str) -> Iterator[Fact]:
         text = self._layout.text[span.start : min(span.end, span.start + MAX_TEXT)]
         is_cut = span.end - span.start > MAX_TEXT
         if text.startswith((": ", "：")):
@@ -146,7 +146,7 @@ class _Reader:
         inherited = _weakened(above, 1 if is_the_point else _INHERITED)
         return (own + caption + [label for label in inherited if label.weight > 0.6])[: 4 * _MAX_CLASSES]
 
-    def _caption(self, span: Box | Run) -> list[Label]:
+    def _caption(self, span: Box | TextRun) -> list[Label]:
         """The words just before, if they could be naming it."""
         if span.end == span.start or not (before := self._before.get(span.start)):
             return []

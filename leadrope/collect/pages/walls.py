@@ -7,8 +7,8 @@ from itertools import zip_longest
 from leadrope.collect.pages.layout import HEADINGS, Box
 from leadrope.collect.pages.page import Page
 from leadrope.models.embedder import Embedder
-from leadrope.values.dates import dates_in
-from leadrope.values.numbers import is_amount
+from leadrope.text.dates import dates_in
+from leadrope.text.numbers import is_amount
 
 
 class Wall(Enum):

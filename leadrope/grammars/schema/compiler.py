@@ -5,10 +5,10 @@ from typing import Any
 
 from leadrope.errors import DefinitionError
 from leadrope.grammars.grammar import Grammar
-from leadrope.grammars.nodes import NEVER, Node, Rule, Text, choice, optional, repeat, seq
+from leadrope.grammars.nodes import NEVER, Node, Rule, Terminal, choice, optional, repeat, seq
 from leadrope.grammars.schema import containers, scalars
 from leadrope.grammars.schema.case import EXCEPT, EXCEPT_PATTERN, Case
-from leadrope.grammars.schema.document import Document, Schema
+from leadrope.grammars.schema.document import Schema, SchemaDocument
 from leadrope.grammars.schema.logic import Logic, Parts, Schemas
 from leadrope.grammars.schema.numbers import NUMBER
 from leadrope.grammars.schema.spelling import STRING, constant
@@ -39,7 +39,7 @@ def _any_value() -> Rule:
 VALUE = _any_value()
 
 
-def compile_schema(document: Document, *, name: str, closed: bool, quotes: Node | None = None) -> Grammar:
+def compile_schema(document: SchemaDocument, *, name: str, closed: bool, quotes: Node | None = None) -> Grammar:
     """The grammar of a schema's values. Its root is `NEVER` if there are none.
 
     Args:
@@ -56,7 +56,7 @@ def compile_schema(document: Document, *, name: str, closed: bool, quotes: Node 
 
 
 class _Compiler:
-    def __init__(self, document: Document, closed: bool, quotes: Node | None) -> None:
+    def __init__(self, document: SchemaDocument, closed: bool, quotes: Node | None) -> None:
         self.unenforced: dict[str, None] = {}
         self._document = document
         self._closed = closed
@@ -76,7 +76,7 @@ class _Compiler:
         options = [self._rule(parts, name) for parts in self._logic.cases(schemas)]
         self._path.pop()
         node = choice(*options)
-        return node if node is NEVER or isinstance(node, Rule | Text) else Rule(name, node)
+        return node if node is NEVER or isinstance(node, Rule | Terminal) else Rule(name, node)
 
     def _rule(self, parts: Parts, name: str) -> Node:
         key = frozenset(map(id, parts))
@@ -87,7 +87,7 @@ class _Compiler:
             self._rules[key] = parts, rule
             case = Case(name, parts, lambda keyword: self._leave({}, keyword))
             rule.body = choice(*self._values(case))
-            if rule.body is NEVER or isinstance(rule.body, Rule | Text):
+            if rule.body is NEVER or isinstance(rule.body, Rule | Terminal):
                 self._rules[key] = parts, rule.body
         return self._rules[key][1]
 

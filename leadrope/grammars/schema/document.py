@@ -28,7 +28,7 @@ MAX_VALUES = 100_000
 MAX_DEPTH = 64
 
 
-class Document:
+class SchemaDocument:
     def __init__(self, schema: Schema | bool) -> None:
         self.root: Schema | bool = as_json(schema)
         draft = _draft(self.root)

@@ -5,7 +5,7 @@ from typing import Any
 
 from leadrope.errors import DefinitionError
 from leadrope.grammars.schema.case import EXCEPT, EXCEPT_PATTERN, Case, type_set
-from leadrope.grammars.schema.document import MAX_DEPTH, Document, Schema
+from leadrope.grammars.schema.document import MAX_DEPTH, Schema, SchemaDocument
 from leadrope.grammars.schema.keywords import TYPES
 
 Schemas = Sequence[Schema | bool]
@@ -40,7 +40,7 @@ _OPPOSITES = {
 
 
 class Logic:
-    def __init__(self, document: Document, leave: Callable[[Schema, str], None]) -> None:
+    def __init__(self, document: SchemaDocument, leave: Callable[[Schema, str], None]) -> None:
         self._document = document
         self._report = leave
         self._known: dict[int, tuple[Schema, list[Parts]]] = {}  # Holding the schema keeps its id unique.

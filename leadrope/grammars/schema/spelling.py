@@ -18,7 +18,7 @@ from leadrope.grammars.nodes import (
     Rule,
     Sequence,
     Span,
-    Text,
+    Terminal,
     chars,
     choice,
     optional,
@@ -41,7 +41,7 @@ def constant(value: Any) -> Node:
         return seq("{", separated(members), "}")
     if isinstance(value, list):
         return seq("[", separated(map(constant, value)), "]")
-    return Text(json.dumps(value, ensure_ascii=False))
+    return Terminal(json.dumps(value, ensure_ascii=False))
 
 
 def separated(items: Iterable[Node]) -> Node:
@@ -59,8 +59,8 @@ def spell(root: Node) -> Node:
 
     def convert(node: Node) -> Node:
         match node:
-            case Text(text):
-                return Text(escape(text))
+            case Terminal(text):
+                return Terminal(escape(text))
             case Chars(ranges):
                 return _spell_class(ranges)
             case Sequence(items):
@@ -77,7 +77,7 @@ def spell(root: Node) -> Node:
             case Filter(keep, drop, plain):
                 return Filter(tuple(map(visit, keep)), tuple(map(visit, drop)), visit(plain))
             case Span(words, gaps):
-                return Span(*(tuple(Text(escape(part.text)) for part in parts) for parts in (words, gaps)))
+                return Span(*(tuple(Terminal(escape(part.text)) for part in parts) for parts in (words, gaps)))
         return node
 
     return visit(root)

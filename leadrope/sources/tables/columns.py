@@ -10,7 +10,7 @@ from leadrope.sources.tables.amounts import Readings, readings_of, settled
 from leadrope.sources.tables.cells import Hours, Row, Uncomputed, is_missing, shown
 from leadrope.sources.tables.days import days, hours_of, moment, orders_in
 from leadrope.sources.tables.figures import is_figure
-from leadrope.values.locales import Habits
+from leadrope.text.locales import Habits
 
 _TRUTHS = {"true": True, "false": False}
 _NAMES_DATE = re.compile(r"(?<!to.)(?<![a-z])date(?![a-z])", re.IGNORECASE)

@@ -6,8 +6,8 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time
 
 from leadrope.errors import SourceError
-from leadrope.values.dates import dates_in
-from leadrope.values.locales import Habits
+from leadrope.text.dates import dates_in
+from leadrope.text.locales import Habits
 
 _NUMERIC = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?\d\d")
 _ISO, _FULL_YEAR = re.compile(r"\d{4}-\d\d-\d\d"), re.compile(r"\d{4}")

@@ -100,17 +100,17 @@ class _Form:
 
 
 @dataclass(frozen=True)
-class _Running:
+class _Sums:
     """The rows of data up to some point."""
 
     rows: int = 0
     sums: Numbers = field(default_factory=dict)
 
-    def plus(self, numbers: Numbers) -> "_Running":
-        return _Running(self.rows + 1, self.sums | {n: self.sums.get(n, 0) + value for n, value in numbers.items()})
+    def plus(self, numbers: Numbers) -> "_Sums":
+        return _Sums(self.rows + 1, self.sums | {n: self.sums.get(n, 0) + value for n, value in numbers.items()})
 
-    def since(self, start: "_Running") -> "_Running":
-        return _Running(self.rows - start.rows, {n: value - start.sums.get(n, 0) for n, value in self.sums.items()})
+    def since(self, start: "_Sums") -> "_Sums":
+        return _Sums(self.rows - start.rows, {n: value - start.sums.get(n, 0) for n, value in self.sums.items()})
 
 
 def _both_ways(body: list[Row], form: _Form, mark: str) -> Totals:
@@ -148,7 +148,7 @@ class _Scan:
 
     def _walk(self, *, hopeful: bool) -> Iterator[tuple[int, bool]]:
         """Each row that adds up, and whether it has a second sign. If `hopeful`, one without is taken for a total."""
-        running, starts = _Running(), deque[_Running](maxlen=_STARTS)
+        running, starts = _Sums(), deque[_Sums](maxlen=_STARTS)
         data, totals = list[Numbers](), list[Numbers]()
         places = (
             [n for n in self.order if self.form.numbers(self.body[n], self.mark)]
@@ -179,7 +179,7 @@ class _Scan:
                 data.append(numbers)
 
     def _adds_up(
-        self, row: Row, numbers: Numbers, running: _Running, starts: deque[_Running], *, is_last: bool, in_series: bool
+        self, row: Row, numbers: Numbers, running: _Sums, starts: deque[_Sums], *, is_last: bool, in_series: bool
     ) -> bool | None:
         """True if it is a total, False if it may be one, and None if it is not."""
         is_named, is_odd = names_a_total(row), bool(self.form.lacks(row))
@@ -187,7 +187,7 @@ class _Scan:
             return None
         claims = {n: value for n, value in numbers.items() if value and n not in self.form.labels}
         verdict = None
-        for part in (running.since(start) for start in (_Running(), *starts)):
+        for part in (running.since(start) for start in (_Sums(), *starts)):
             rounding = _ROUNDING if _is_bare(row) or (is_named and is_odd) else _ROUNDING / 10 * (len(claims) > 1)
             hits = [
                 v

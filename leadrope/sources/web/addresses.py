@@ -6,8 +6,8 @@ from collections.abc import Collection
 import httpx
 
 from leadrope.errors import SourceError
-from leadrope.networks import addresses_of, is_on_the_internet, proxy_for
-from leadrope.sources.web.manners import Unavailable
+from leadrope.sources.web.rate_limit import Unavailable
+from leadrope.system.networks import addresses_of, is_on_the_internet, proxy_for
 
 
 class Private(SourceError):

@@ -12,9 +12,9 @@ from typing import Any
 import httpx
 
 from leadrope.errors import SourceError, UsageError
-from leadrope.extras import require
 from leadrope.sources.web.fetch import MAX_BYTES, Fetcher, Response
-from leadrope.sources.web.manners import Unavailable
+from leadrope.sources.web.rate_limit import Unavailable
+from leadrope.system.extras import require
 
 SECONDS = 30
 MAX_REQUESTS = 200

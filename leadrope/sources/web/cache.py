@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from leadrope import words
-from leadrope.sources.database import WEB_CACHE, Database
-from leadrope.sources.index import any_of
+from leadrope.sources.database import WEB_CACHE, Database, any_of
+from leadrope.text import words
 
 VERSION = 1
 MAX_AGE = 3600
@@ -25,7 +24,7 @@ _COLUMNS = "url, final_url, parts, validators, saved, expires, private"
 
 
 @dataclass(frozen=True)
-class Page:
+class SavedPage:
     url: str
     final_url: str
     parts: dict[str, str]
@@ -45,16 +44,16 @@ class Cache:
     def __init__(self) -> None:
         self._database = Database(WEB_CACHE, _SCHEMA, VERSION)
 
-    def page(self, url: str) -> Page | None:
+    def page(self, url: str) -> SavedPage | None:
         with self._database.transaction() as sql:
             return next(map(_page, sql.execute(f"SELECT {_COLUMNS} FROM pages WHERE url = ?", (url,))), None)
 
-    def pages_about(self, query: str, limit: int) -> list[Page]:
+    def pages_about(self, query: str, limit: int) -> list[SavedPage]:
         with self._database.transaction() as sql:
             found = f"SELECT {_COLUMNS} FROM terms JOIN pages ON id = terms.rowid WHERE terms MATCH ? ORDER BY rank"
             return list(map(_page, sql.execute(f"{found} LIMIT ?", (any_of(words.keywords(query)) or '""', limit))))
 
-    def keep_page(self, page: Page) -> None:
+    def keep_page(self, page: SavedPage) -> None:
         terms = " ".join(words.terms("\n".join(page.parts.values())))
         parts, validators = json.dumps(page.parts), json.dumps(page.validators)
         with self._database.transaction(write=True) as sql:
@@ -86,6 +85,6 @@ def _beyond_limit(table: str) -> str:
     return f"DELETE FROM {table} WHERE rowid IN (SELECT rowid FROM {table} ORDER BY rowid DESC LIMIT -1 OFFSET ?)"
 
 
-def _page(row: Sequence[Any]) -> Page:
+def _page(row: Sequence[Any]) -> SavedPage:
     url, final_url, parts, validators, saved, expires, private = row
-    return Page(url, final_url, json.loads(parts), json.loads(validators), saved, expires, bool(private))
+    return SavedPage(url, final_url, json.loads(parts), json.loads(validators), saved, expires, bool(private))

@@ -2,7 +2,7 @@
 
 import zlib
 
-from leadrope.sources.web.manners import Unavailable
+from leadrope.sources.web.rate_limit import Unavailable
 
 GZIP = b"\x1f\x8b"
 _WITH_HEADER, _RAW = 47, -15

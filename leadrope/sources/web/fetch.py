@@ -22,7 +22,7 @@ from leadrope.sources.decoding import page_text
 from leadrope.sources.web.addresses import GuardedTransport
 from leadrope.sources.web.compression import unpacked
 from leadrope.sources.web.logins import Logins
-from leadrope.sources.web.manners import Pace, Unavailable, retry_after
+from leadrope.sources.web.rate_limit import RateLimit, Unavailable, retry_after
 
 MAX_BYTES = 5_000_000
 MAX_PDF_BYTES = 30_000_000
@@ -98,7 +98,7 @@ class Fetcher:
         headers = {"User-Agent": _user_agent(), "Accept-Encoding": "gzip"}
         self._client = httpx.Client(transport=self.guard, headers=headers, cookies=_NO_COOKIES)
         self._seconds, self._gap, self._patience = seconds, gap, patience
-        self._pace = Pace()
+        self._pace = RateLimit()
         self._robots = OrderedDict[str, tuple[float, Protego]]()
         self._robots_locks = [threading.Lock() for _ in range(_ROBOTS_KEPT)]
 

@@ -10,10 +10,10 @@ import httpx
 from leadrope.errors import SourceError
 from leadrope.sources.html import article_first
 from leadrope.sources.readers import Parts, read_pdf
-from leadrope.sources.web.cache import MAX_AGE, Cache, Page
+from leadrope.sources.web.cache import MAX_AGE, Cache, SavedPage
 from leadrope.sources.web.fetch import Fetcher, Response, check_status
 from leadrope.sources.web.logins import Logins
-from leadrope.sources.web.manners import Unavailable
+from leadrope.sources.web.rate_limit import Unavailable
 
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
@@ -23,7 +23,7 @@ class Pages:
         self._fetcher = fetcher
         self._cache = cache
 
-    def read(self, url: str, logins: Logins | None = None) -> Page:
+    def read(self, url: str, logins: Logins | None = None) -> SavedPage:
         """A page that takes a password is not kept, or it could be read later without one."""
         url = urldefrag(url).url
         saved = None if logins else self._cache.page(url)
@@ -37,17 +37,17 @@ class Pages:
                 return replace(saved, stale=True)
             raise type(error)(f"Cannot read {url}: {error}.") from None
 
-    def saved_about(self, query: str, limit: int) -> list[Page]:
+    def saved_about(self, query: str, limit: int) -> list[SavedPage]:
         pages = filter(self._may_show, self._cache.pages_about(query, limit))
         return [replace(page, stale=True) for page in pages]
 
-    def _may_show(self, page: Page) -> bool:
+    def _may_show(self, page: SavedPage) -> bool:
         return not page.private or self._is_private(page.url, page.final_url)
 
     def _is_private(self, *urls: str) -> bool:
         return any(self._fetcher.guard.allows(httpx.URL(url)) for url in urls)
 
-    def _fetch(self, url: str, saved: Page | None, logins: Logins | None) -> Page:
+    def _fetch(self, url: str, saved: SavedPage | None, logins: Logins | None) -> SavedPage:
         response = self._fetcher.get(url, saved.validators if saved else {}, logins=logins)
         headers, status = response.headers, response.status
         validators = {
@@ -63,7 +63,7 @@ class Pages:
 
         now, control = time.time(), headers.get("cache-control", "").lower()
         private = self._is_private(url, response.url)
-        page = Page(url, response.url, parts, validators, now, now + _lifetime(control), private)
+        page = SavedPage(url, response.url, parts, validators, now, now + _lifetime(control), private)
         if logins or "no-store" in control:
             self._cache.forget_page(url)
         else:

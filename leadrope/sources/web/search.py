@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import httpx
 
 from leadrope.errors import SourceError, UsageError
-from leadrope.networks import proxy_for
 from leadrope.sources.web.fetch import Fetcher
 from leadrope.sources.web.logins import Logins
-from leadrope.sources.web.manners import Pace, Unavailable
+from leadrope.sources.web.rate_limit import RateLimit, Unavailable
+from leadrope.system.networks import proxy_for
 
 _TRIES, _SECONDS = 3, 20
 GAP = 1.0
@@ -51,7 +51,7 @@ class Ddgs(Engine):
         self.name = name
         self._text = ENGINES["text"][name]
         self._news = ENGINES["news"].get(name, self._text)
-        self._pace = Pace()
+        self._pace = RateLimit()
 
     def search(self, query: str, *, news: bool) -> list[Hit]:
         from ddgs.exceptions import DDGSException

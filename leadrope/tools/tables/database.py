@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import duckdb
 import pandas as pd
 
-from leadrope import words
 from leadrope.errors import SourceError
 from leadrope.sources.tables.sheets import TEXTS, WORKBOOKS, tables_in
+from leadrope.text import words
 
 MAX_ROWS, MAX_FRAME_CELLS = 10_000, 50_000_000
 _LISTED_VALUES, _KNOWN_VALUES, _SHOWN_CHARACTERS, _SAMPLED_ROWS = 12, 1000, 30, 100_000
@@ -41,7 +41,7 @@ class Note(NamedTuple):
     """The table or column that it is about. Without one, it bears on any query."""
 
 
-class Database:
+class TableDatabase:
     """Threads may share one. Names are lower case with underscores, so that none needs quotes."""
 
     def __init__(self, paths: Sequence[Path]) -> None:

@@ -17,7 +17,7 @@ from typing import Any
 from leadrope.errors import SourceError
 from leadrope.messages import File, Outcome
 
-_PRISONER = Path(__file__).with_name("prisoner.py")
+_PROGRAM = Path(__file__).with_name("jailed_program.py")
 _SCRATCH_BYTES = 100_000_000
 
 
@@ -29,8 +29,10 @@ def works() -> bool:
 
 def run(code: str, variables: Mapping[str, Any], files: Sequence[Path], seconds: float) -> Outcome:
     """Pickles go in, and only JSON comes out."""
-    command = [*_command(files), "-c", _PRISONER.read_text(encoding="utf-8")]
-    with tempfile.TemporaryFile() as output:  # Unlike a pipe, it is held to the prisoner's limit on a file's size.
+    command = [*_command(files), "-c", _PROGRAM.read_text(encoding="utf-8")]
+    with (
+        tempfile.TemporaryFile() as output
+    ):  # Unlike a pipe, it is held to the jailed_program's limit on a file's size.
         try:
             given = pickle.dumps((code, dict(variables)))
             subprocess.run(command, input=given, stdout=output, stderr=subprocess.DEVNULL, timeout=seconds)

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from leadrope import grammars
-from leadrope.engine.settings import check_range
 from leadrope.errors import SourceError, UsageError
-from leadrope.extras import require
 from leadrope.messages import Context, Outcome, any_relevant, passages_of
+from leadrope.system.extras import require
+from leadrope.system.ranges import check_range
 from leadrope.tool import Need, Script, Tool
 from leadrope.tools.tables import jail, sql
 
 if TYPE_CHECKING:
-    from leadrope.tools.tables.database import Database, Result
+    from leadrope.tools.tables.database import Result, TableDatabase
 
 log = logging.getLogger("leadrope")
 
@@ -102,15 +102,15 @@ class Tables:
         alias = {"df": next(iter(frames.values()))} if len(frames) == 1 else {}
         return jail.run(code, alias | frames, self._paths, self._time_for(context))
 
-    def _load(self) -> "tuple[list[object], Database]":
-        from leadrope.tools.tables.database import Database
+    def _load(self) -> "tuple[list[object], TableDatabase]":
+        from leadrope.tools.tables.database import TableDatabase
 
-        stamps, database = list(map(_stamp, self._paths)), Database(self._paths)
+        stamps, database = list(map(_stamp, self._paths)), TableDatabase(self._paths)
         for text in dict.fromkeys(note.text for note in database.notes):
             log.info("%s", text)
         return stamps, database
 
-    def _current(self) -> "Database":
+    def _current(self) -> "TableDatabase":
         """The files as they are now. The model has been told their columns, so those must still be there."""
         with self._lock:
             if list(map(_stamp, self._paths)) != self._stamps:

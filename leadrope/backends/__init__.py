@@ -1,0 +1,1 @@
+"""What runs a model: llama.cpp here, a server, or a function."""

@@ -1,0 +1,71 @@
+"""Chooses the next token from the logits."""
+
+from collections import Counter, deque
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leadrope.backends.llama.matchers import Mask
+from leadrope.backends.sampling import Sampling
+from leadrope.errors import ModelError
+
+PENALTY_WINDOW = 64
+
+
+class Pick(NamedTuple):
+    token: int
+    logprob: float
+    """As the model gave it, before masking and penalties."""
+
+
+class Sampler:
+    def __init__(self, settings: Sampling) -> None:
+        self._has_penalties = settings.repeat_penalty != 1 or settings.presence_penalty or settings.frequency_penalty
+        self._settings = settings
+        self._random = np.random.default_rng(settings.seed)
+        self._recent: deque[int] = deque(maxlen=PENALTY_WINDOW)
+
+    def choose(self, logits: NDArray[np.float32], mask: Mask) -> tuple[Pick, Pick]:
+        """An allowed token, and the best of the others."""
+        token = int(logits.argmax())
+        scores = logits - logits[token]
+        total = float(logits[token] + np.log(np.exp(scores, out=scores).sum()))
+        scores[token] = -np.inf
+        rival = int(scores.argmax())
+        # Mostly the model's two favourites are allowed, and then the mask need not be applied to all the others.
+        if self._settings.temperature or self._has_penalties or not (mask[token] and mask[rival]):
+            scores = np.where(mask, logits, -np.inf)
+            self._penalise(scores)
+            token = int(scores.argmax())
+            if self._settings.temperature and np.isfinite(scores[token]):
+                token = self._draw(scores)
+            scores[token] = -np.inf
+            rival = int(scores.argmax())
+        if not (mask[token] and np.isfinite(logits[token] - total)):
+            raise ModelError("The model gave no usable probabilities. Its file may be damaged: fetch it again.")
+        self._recent.append(token)
+        odds_of_rival = float(logits[rival] - total) if np.isfinite(scores[rival]) else -np.inf
+        return Pick(token, float(logits[token] - total)), Pick(rival, odds_of_rival)
+
+    def _penalise(self, scores: NDArray[np.float32]) -> None:
+        settings = self._settings
+        if not self._has_penalties:
+            return
+        for token, count in Counter(self._recent).items():
+            scores[token] *= 1 / settings.repeat_penalty if scores[token] > 0 else settings.repeat_penalty
+            scores[token] -= settings.presence_penalty + settings.frequency_penalty * count
+
+    def _draw(self, scores: NDArray[np.float32]) -> int:
+        """llama.cpp's order: top-k, top-p, min-p, then the temperature."""
+        settings = self._settings
+        tokens = np.flatnonzero(scores > -np.inf)
+        if 0 < settings.top_k < len(tokens):
+            tokens = tokens[np.argpartition(-scores[tokens], settings.top_k)[: settings.top_k]]
+        tokens = tokens[np.argsort(-scores[tokens], kind="stable")]
+        gaps = scores[tokens].astype(np.float64) - scores[tokens[0]]
+        odds = np.exp(gaps)
+        nucleus = int(np.searchsorted(np.cumsum(odds), settings.top_p * odds.sum())) + 1
+        kept = min(nucleus, int(np.count_nonzero(odds >= settings.min_p)))
+        weights = np.exp(gaps[:kept] / settings.temperature)
+        return int(self._random.choice(tokens[:kept], p=weights / weights.sum()))

@@ -1,0 +1,187 @@
+"""Takes a job's sources through its threads, and records each as it finishes."""
+
+import functools
+import logging
+import math
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from queue import Empty, SimpleQueue
+from typing import NamedTuple, NoReturn
+
+from tqdm.auto import tqdm
+
+from leadrope.collect.crawl import Crawl
+from leadrope.collect.frontier import Frontier
+from leadrope.collect.journal import Entry, Journal
+from leadrope.collect.moves import marks_of
+from leadrope.collect.outputs.output import LinesOutput, TableOutput
+from leadrope.collect.reader import Visit
+from leadrope.collect.rows import Row, now
+from leadrope.collect.sources import Source
+from leadrope.sources.web.rate_limit import Unavailable
+
+log = logging.getLogger("leadrope")
+
+
+class Visiting(NamedTuple):
+    visit: Callable[[Source], Visit]
+    threads: Callable[[], int]
+
+
+class _Done(NamedTuple):
+    position: int
+    result: Visit | BaseException
+
+
+class JobScheduler:
+    """Only the calling thread touches the journal and the output.
+
+    Args:
+        prepare: Gives the means to visit sources. It is not called if nothing is left to do.
+    """
+
+    def __init__(
+        self,
+        frontier: Frontier,
+        journal: Journal,
+        output: LinesOutput | TableOutput,
+        crawl: Crawl,
+        prepare: Callable[[], Visiting],
+    ) -> None:
+        self._frontier, self._journal, self._output, self._crawl = frontier, journal, output, crawl
+        self._prepare = functools.cache(prepare)
+        self._was_finished = journal.is_finished
+        self._running: dict[int, Source] = {}
+        self._done: SimpleQueue[_Done] = SimpleQueue()
+        self.visited = self.kept = self.failed = self.left = 0
+
+    def run(self, *, limit: float, progress: bool) -> None:
+        bar = None
+        try:
+            while self._start(limit):
+                total = min(self._frontier.size - self.kept, limit)
+                if bar is None:  # Only now, so that loading the model is no part of the rate.
+                    bar = _bar(total, progress)
+                bar.total = total
+                with suppress(Empty):  # On Windows, only a wait that times out lets Ctrl-C through.
+                    self._finish(self._done.get(timeout=0.25))
+                    bar.set_postfix_str(f"errors: {self.failed:,}", refresh=False)
+                bar.update(self.visited - bar.n)
+        finally:
+            if bar is not None:
+                bar.close()
+        if not self.left:
+            self._forget_mended_lines()
+
+    def _start(self, limit: float) -> bool:
+        """Begin what there is room for. False once there is nothing to wait for."""
+        while not self._running or len(self._running) < self._prepare().threads():
+            # A deeper page waits for the nearer ones, which may yet link to it.
+            depth = min((source.depth for source in self._running.values()), default=math.inf)
+            if (taken := self._frontier.take(depth)) is None:
+                break
+            position, source = taken
+            if (entry := self._journal.get(source.key)) and self._is_settled(source, entry):
+                self._keep(source, entry)
+            elif entry and entry.retry and self._frontier.postpone(position):
+                continue  # Or the same dead hosts could use up every `limit`.
+            elif self.visited + len(self._running) >= limit:
+                self.left += not (entry and entry.retry)
+            else:
+                self._running[position] = source
+                # A daemon, so that Ctrl-C does not wait for a slow server.
+                threading.Thread(
+                    target=self._visit, args=(self._prepare().visit, position, source), daemon=True
+                ).start()
+        return bool(self._running)
+
+    def _is_settled(self, source: Source, entry: Entry) -> bool:
+        if entry.retry or self._journal.is_stale(entry.key):
+            return False
+        if source.kind == "sitemap" and self._was_finished:  # It may list new pages by now.
+            return False
+        if any(row.status == "error" for row in entry.rows):
+            return True
+        has_rows = bool(entry.rows) or not self._crawl.gives_rows(source) or self._is_alias(source, entry)
+        return has_rows and self._crawl.links_wanted(source) <= entry.links.keys()
+
+    def _keep(self, source: Source, entry: Entry) -> None:
+        self.kept += 1
+        if source.inputs and source.inputs != entry.inputs:
+            self._journal.add(replace(entry, inputs=source.inputs))
+        self._go_on(source, entry)
+
+    def _visit(self, visit: Callable[[Source], Visit], position: int, source: Source) -> None:
+        try:
+            self._done.put(_Done(position, _tried(visit, source)))
+        except BaseException as error:
+            self._done.put(_Done(position, error))
+
+    def _finish(self, done: _Done) -> None:
+        if isinstance(visit := done.result, BaseException):
+            raise visit
+        source = self._running.pop(done.position)
+        marks = marks_of(source.name, self._journal) if source.kind == "file" else ("", "")
+        entry = Entry(source.key, done.position, visit.rows, source.inputs, visit.links, visit.retry, *marks)
+        old, is_stale = self._journal.get(entry.key), self._journal.is_stale(entry.key)
+        is_written = bool(old and old.rows and not old.retry and not is_stale)
+        error = visit.rows[0].error if visit.rows else None
+        if old and error:  # The pages that it led to are still to be refreshed.
+            entry = replace(entry, links=old.links)
+        if self._is_alias(source, entry):
+            entry = replace(entry, rows=[])
+        elif old and _has_data(old.rows) and not _has_data(visit.rows):
+            is_gone = not visit.retry and (is_stale or old.retry) and self._crawl.gives_rows(source)
+            reason = error or "it has none of the fields"
+            log.warning("Keeping the earlier rows of %s: %s", source.name, reason)
+            entry = replace(entry, rows=[_gone(row, reason) for row in old.rows] if is_gone else old.rows)
+        self._journal.add(entry)
+        if not is_written:
+            self._output.add(entry)
+        self.visited += 1
+        self.failed += any(row.status == "error" for row in visit.rows)
+        self._go_on(source, entry)
+
+    def _is_alias(self, source: Source, entry: Entry) -> bool:
+        """Whether a link that was followed only redirects to another of the job's pages."""
+        keys = (Source("page", url).key for url in entry.links.get("redirect", ()) if source.depth or source.hops)
+        return any(key != entry.key and key in self._frontier for key in keys)
+
+    def _forget_mended_lines(self) -> None:
+        """A list's line that had no address is no source, so its error goes when the line does."""
+        errors = (entry for entry in self._journal.entries() if entry.retry and entry.key.startswith("'mistake "))
+        for entry in [entry for entry in errors if entry.key not in self._frontier]:
+            self._journal.add(replace(entry, rows=[], retry=False))
+
+    def _go_on(self, source: Source, entry: Entry) -> None:
+        for url in entry.links.get("redirect", ()):
+            self._frontier.pass_over(Source("page", url))
+        for onward in self._crawl.onward(source, entry.links):
+            self._frontier.add(onward)
+
+
+def _has_data(rows: list[Row]) -> bool:
+    return any(value not in (None, []) for row in rows for value in (row.data or {}).values())
+
+
+def _gone(row: Row, reason: str) -> Row:
+    return row if row.status == "gone" else replace(row, status="gone", error=f"gone since {now()[:10]}: {reason}")
+
+
+def _tried(visit: Callable[[Source], Visit], source: Source) -> Visit:
+    if source.kind == "mistake":
+        return Visit.failed(source, Unavailable(source.problem))
+    try:
+        return visit(source)
+    except Exception as error:
+        return Visit.failed(source, error)
+
+
+def _bar(total: float, shown: bool) -> "tqdm[NoReturn]":
+    is_live = sys.stderr.isatty() or "ipykernel" in sys.modules
+    return tqdm(
+        total=total, unit=" sources", disable=not shown, smoothing=0.05, miniters=0, mininterval=0.2 if is_live else 30
+    )

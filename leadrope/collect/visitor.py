@@ -1,0 +1,106 @@
+"""Visits one source, and gives its rows and where it leads."""
+
+import functools
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import httpx
+
+from leadrope.collect.pages.documents import as_html
+from leadrope.collect.pages.walls import Wall
+from leadrope.collect.reader import Fetched, Visit
+from leadrope.collect.rows import Row, now
+from leadrope.collect.sources import Source
+from leadrope.errors import SourceError
+from leadrope.passwords import split_login
+from leadrope.sources.decoding import page_text
+from leadrope.sources.readers import Parts, opened, read_html, read_pdf, unread_pages
+from leadrope.sources.web.browser import Browser
+from leadrope.sources.web.fetch import Fetcher, Response, check_status
+from leadrope.sources.web.rate_limit import Unavailable
+from leadrope.sources.web.search import engine_for
+from leadrope.sources.web.sitemaps import MAX_SITEMAP_BYTES, read_sitemap
+
+log = logging.getLogger("leadrope")
+
+_MAX_SITEMAP_NESTING = 4
+
+
+class _Content(NamedTuple):
+    html: str
+    url: str
+    was_html: bool = True
+    unread: str = ""
+
+    @classmethod
+    def of(cls, parts: Parts, url: str = "") -> "_Content":
+        return cls(as_html(parts), url, False, unread_pages(parts))
+
+
+class Visitor:
+    """Threads may share one."""
+
+    def __init__(
+        self, fetcher: Fetcher, read: Callable[[Fetched], Visit | Wall], *, browser: Browser | None, engine: str
+    ) -> None:
+        self._fetcher, self._read, self._browser = fetcher, read, browser
+        self._search = functools.cache(lambda: engine_for(engine))
+
+    def visit(self, source: Source) -> Visit:
+        """Raises `SourceError` with the reason, and `Unavailable` if that may pass."""
+        if source.kind == "search":
+            return Visit([], {"pages": [hit.url for hit in self._search().search(source.name, news=False)]})
+        if source.kind == "sitemap":
+            if source.hops > _MAX_SITEMAP_NESTING:
+                raise SourceError(f"it is within over {_MAX_SITEMAP_NESTING} other sitemaps")
+            pages, sitemaps = read_sitemap(self._fetch(source.name, MAX_SITEMAP_BYTES).body)
+            return Visit([], {"pages": _without_logins(pages), "sitemaps": _without_logins(sitemaps)})
+        page = self._file(Path(source.name)) if source.kind == "file" else self._page(source.name)
+        if isinstance(result := self._read(Fetched(source, page.html, page.url, page.was_html, now())), Wall):
+            raise self._error_for(result, source)
+        if page.unread:
+            log.warning("%s is read in part: %s.", source.name, page.unread)
+            return result._replace(rows=list(map(_doubting_nulls, result.rows)))
+        return result
+
+    def _error_for(self, wall: Wall, source: Source) -> SourceError:
+        if wall is Wall.SCRIPT and source.kind == "file":
+            return SourceError("it is empty without JavaScript, which is not run for a file")
+        if wall is Wall.SCRIPT and self._browser:
+            return Unavailable("it is empty even after its scripts have run")
+        return (Unavailable if wall in (Wall.CAPTCHA, Wall.SCRIPT) else SourceError)(wall.value)
+
+    def _fetch(self, url: str, max_bytes: int | None = None) -> Response:
+        response = self._fetcher.get(url, max_bytes=max_bytes)
+        if response.status == httpx.codes.FORBIDDEN:
+            raise Unavailable("it answered HTTP 403, as a check for robots does")
+        check_status(response)
+        return response
+
+    def _page(self, url: str) -> _Content:
+        response = self._fetch(url)
+        if response.body.startswith(b"%PDF"):
+            return _Content.of(read_pdf(response.body), response.url)
+        if not response.is_html:
+            return _Content.of({"": response.text}, response.url)
+        return _Content(self._browser.render(response) if self._browser else response.text, response.url)
+
+    def _file(self, path: Path) -> _Content:
+        try:
+            reader, data = opened(path)
+        except OSError as error:
+            raise Unavailable(error.strerror or str(error)) from None
+        return _Content(page_text(data), "") if reader.read is read_html else _Content.of(reader.read(data))
+
+
+def _without_logins(urls: list[str]) -> list[str]:
+    return [split_login(url)[0] for url in urls]
+
+
+def _doubting_nulls(row: Row) -> Row:
+    """The value may be on a page that was not read."""
+    evidence = {path: replace(one, doubtful=one.doubtful or one.quote is None) for path, one in row.evidence.items()}
+    return replace(row, evidence=evidence)

@@ -1,0 +1,1 @@
+"""Which calls are legal, and running them."""

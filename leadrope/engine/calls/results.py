@@ -1,0 +1,79 @@
+"""What a call returned, as text for the model and passages to cite."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from leadrope.engine.calls.execution import Execution
+from leadrope.engine.calls.saved_files import Saver
+from leadrope.errors import LeadropeError
+from leadrope.messages import Outcome, Passage, Step, ToolCall
+from leadrope.sandbox.data import plain
+from leadrope.shapes import Invalid
+from leadrope.text.prefixes import common_length
+
+_MAX_ERROR_CHARACTERS = 300
+
+
+def best_of(step: Step, odds: float) -> str:
+    """The result less the passages that are far less relevant than its best."""
+    doubts = [(1 - passage.relevance) / max(passage.relevance, 1e-9) for passage in step.passages]
+    kept = [p for p, doubt in zip(step.passages, doubts, strict=True) if doubt <= odds * min(doubts)]
+    return _list(kept) if len(kept) < len(step.passages) else step.result
+
+
+def as_read(step: Step, shown: str) -> Step:
+    """The step with only those passages, or their beginnings, that are in the text shown to the model."""
+    passages = []
+    for passage in step.passages:
+        start = shown.find(passage.text if passage.text in shown else passage.text[:40])
+        if start >= 0 and (text := passage.text[: common_length(passage.text, shown[start:])]).strip():
+            passages.append(replace(passage, text=text))
+    return replace(step, passages=tuple(passages))
+
+
+def failure(call: ToolCall, reason: str) -> Step:
+    return Step(call.name, call.arguments, f"Error: {reason[:_MAX_ERROR_CHARACTERS]}", failed=True)
+
+
+def step_of(call: ToolCall, execution: Execution, folder: Path) -> Step:
+    """Images and files in the result are saved in the folder."""
+    saver = Saver(folder)
+    try:
+        value = execution.result()
+        if isinstance(outcome := value, Outcome):
+            text = "\n".join(filter(None, [outcome.text, *map(saver.handle, outcome.files)]))
+            read: tuple[Passage, ...] = () if outcome.failed else (Passage(call.name, text),)
+            return Step(call.name, call.arguments, text, outcome.failed, outcome.value, read, saver.paths, outcome)
+        passages = _passages(value)
+        text = _describe(saver.with_handles(value)) if passages is None else _list(passages)
+    except Invalid as error:
+        return failure(call, f"invalid arguments: {error}")
+    except Exception as error:
+        return failure(call, str(error) if isinstance(error, LeadropeError) else f"{type(error).__name__}: {error}")
+    read = (Passage(call.name, text),) if passages is None else passages
+    return Step(call.name, call.arguments, text, value=value, passages=read, files=saver.paths)
+
+
+def _passages(value: Any) -> tuple[Passage, ...] | None:
+    items = [value] if isinstance(value, Passage) else value
+    if isinstance(items, list | tuple) and all(isinstance(item, Passage) for item in items):
+        return tuple(items)
+    return None
+
+
+def _list(passages: Sequence[Passage]) -> str:
+    by_source: dict[str, list[str]] = {}
+    for passage in passages:
+        date = f", as saved on {passage.saved}" if passage.saved else ""
+        by_source.setdefault((passage.title or passage.source) + date, []).append(passage.text)
+    return "\n\n".join(f"[{source}]\n" + "\n".join(texts) for source, texts in by_source.items()) or "Nothing found."
+
+
+def _describe(value: Any) -> str:
+    data = to_jsonable_python(value, fallback=plain, bytes_mode="base64")
+    return data if isinstance(data, str) else "Done." if data is None else json.dumps(data, ensure_ascii=False)

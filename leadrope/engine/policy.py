@@ -1,0 +1,56 @@
+"""How much help a model gets. This is the one place that says how capable a model is."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """The probabilities under which a model's hesitation counts against what it wrote."""
+
+    call: float
+    """A call whose first token is less likely than this is "no tool"."""
+    guessed_call: float
+    """So is one under this, if an argument is a guess."""
+    word: float
+    """An argument that the model was not given is a guess if one of its first words is under this."""
+    argument: float
+    """An optional argument under this is left out, if it is empty or in words that the model was not given."""
+    next_call: float
+    """Over this, a further call that the model did not write is asked for."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    """The defaults suit a capable model, and an unknown one gets them."""
+
+    reads_transcript: bool = True
+    """Whether it can go on from its own calls and their results. If not, it searches once, answers from a prompt
+    that has only the results and the question, and is not asked to answer after a failure, which it would hide."""
+    judges_answers: bool = True
+    """Whether its word counts for which passage proves a statement."""
+    needs_coaching: bool = False
+    """Whether it writes a program only in a fence, after examples and when told to, with a fresh prompt for each
+    repair. The program's output is then its answer."""
+    needs_iso_dates: bool = False
+    """Whether the dates in a task are spelt out for it as its tools take them."""
+    distraction_odds: float | None = None
+    """It is shown only the passages whose odds of being irrelevant are within this factor of the best one's."""
+    doubt: Doubt | None = None
+    """Set if it makes too many calls or too few, so that its hesitation is worth heeding."""
+
+
+_BY_FAMILY = {
+    # Chosen on the BFCL cases and questions of docs/benchmarks.md's "Data".
+    "smollm2": Policy(
+        reads_transcript=False,
+        judges_answers=False,
+        needs_coaching=True,
+        needs_iso_dates=True,
+        distraction_odds=2.2,
+        doubt=Doubt(call=0.5, guessed_call=0.96, word=0.7, argument=0.8, next_call=0.1),
+    ),
+}
+
+
+def policy_for(family: str) -> Policy:
+    return _BY_FAMILY.get(family, Policy())

@@ -1,0 +1,99 @@
+"""A run's conversation, kept within the window."""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import replace
+
+from leadrope.engine.calls.results import as_read, best_of
+from leadrope.engine.events import Dropped, Event
+from leadrope.engine.prompts import window
+from leadrope.engine.prompts.long_lists import matching_items
+from leadrope.engine.prompts.recall import recalled
+from leadrope.engine.writer import Writer
+from leadrope.formatters.formatter import Definition
+from leadrope.formatters.tool_free import Request, without_tools
+from leadrope.messages import Context, Message, Step
+from leadrope.text.prefixes import common_length
+from leadrope.text.questions import is_broad
+
+Retell = Callable[[list[Message]], list[Message]]
+
+# The share of the room beside the preamble that one step's results may take.
+_RESULTS_SHARE = 0.6
+
+
+class Transcript:
+    """`messages` end with the task, or with its steps so far. The `reminder` follows the task in every prompt."""
+
+    def __init__(
+        self,
+        writer: Writer,
+        preamble: Sequence[Message],
+        messages: Sequence[Message],
+        context: Context,
+        sources: frozenset[str],
+        reminder: str = "",
+    ) -> None:
+        self._writer = writer
+        self._sources = sources
+        self._reminder = reminder
+        self.preamble = preamble
+        self.messages = list(messages)
+        self.context = context
+        self.dropped = 0
+
+    def add(
+        self, prose: str, steps: Sequence[Step], tools: Sequence[Definition], distraction_odds: float | None
+    ) -> None:
+        writer, context = self._writer, self.context
+        fixed = writer.size([*self.preamble, Message("user", context.task)], tools)
+        share = max(int((writer.prompt_budget - fixed) * _RESULTS_SHARE) // len(steps), 32)
+        odds = None if is_broad(context.task) else distraction_odds
+        results = [best_of(step, odds) if odds else step.result for step in steps]
+        hints = [window.trim(matching_items(result, context.task), share // 4, writer.count) for result in results]
+        shown = [window.trim(r, share - writer.count(h), writer.count) for r, h in zip(results, hints, strict=True)]
+        noted = map(_noting_a_cut, steps, results, shown)
+        read = tuple(one for step in map(as_read, noted, shown) for one in (*step.inner, step))
+        self.context = replace(context, steps=context.steps + read, steps_of_task=context.steps_of_task + read)
+        self.messages.append(Message("assistant", prose, tuple(step.call for step in steps)))
+        self.messages += [Message("tool", result + hint) for result, hint in zip(shown, hints, strict=True)]
+
+    def fitted(
+        self,
+        tools: Sequence[Definition] = (),
+        *,
+        request: Request | None = None,
+        retell: Retell | None = None,
+        extra: str = "",
+    ) -> Generator[Event, None, list[Message]]:
+        """The messages for a prompt, with room for `extra` text.
+
+        With a `request`, results stand before each task. `retell` puts the conversation in any other form.
+        """
+
+        def told(messages: Sequence[Message]) -> list[Message]:
+            whole = [*self.preamble, *self._pinned(messages)]
+            return without_tools(whole, self._sources, request) if request else retell(whole) if retell else whole
+
+        budget = self._writer.prompt_budget - (self._writer.count(extra) + 2 if extra else 0)
+        self.messages, dropped = window.fit(self.messages, lambda kept: self._writer.size(told(kept), tools), budget)
+        if dropped:
+            self.dropped += dropped
+            yield Dropped(dropped)
+        return told(self.messages)
+
+    def _pinned(self, messages: Sequence[Message]) -> list[Message]:
+        """With what must not be lost beside the task: earlier words that bear on it, and the reminder."""
+        *earlier, task = (position for position, message in enumerate(messages) if message.role == "user")
+        forgotten = self.context.tasks[: max(len(self.context.tasks) - 1 - len(earlier), 0)]
+        parts = (recalled(forgotten, self.context.task), messages[task].content, self._reminder)
+        return [*messages[:task], Message("user", "\n\n".join(filter(None, parts))), *messages[task + 1 :]]
+
+
+def _noting_a_cut(step: Step, result: str, shown: str) -> Step:
+    if shown == result or step.failed:
+        return step
+    note = (
+        f"The model read only the first {common_length(result, shown):,} of the {len(result):,} characters that "
+        f"`{step.tool}` gave. A larger window (`n_ctx`) holds more."
+    )
+    return replace(step, notes=(*step.notes, note))

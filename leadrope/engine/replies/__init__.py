@@ -1,0 +1,1 @@
+"""Having the model write a call, a program or its message."""

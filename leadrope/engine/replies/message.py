@@ -1,0 +1,46 @@
+"""Has the model write its message from a tool-free prompt: the results, then the question."""
+
+import re
+from collections.abc import Generator
+
+from leadrope import grammars
+from leadrope.engine.events import Event
+from leadrope.engine.replies.decisions import Answer
+from leadrope.engine.state import RunState
+from leadrope.engine.writer import Completion
+from leadrope.shapes import PROSE
+from leadrope.shapes.shape import TextShape
+from leadrope.text.questions import is_broad
+
+# Left to itself, a small model goes on past the answer, and that is where it starts to invent.
+_SHORT = "Using the information above, answer in one short sentence unless asked for more.\nQuestion: {}"
+_LONG = "Using only the information above, write two or three short paragraphs.\nRequest: {}"
+_FEW_WORDS = "Question: {}\nAnswer in a few words, copied exactly from the text above."
+
+_RAMBLING = re.compile(r"(?:\S*[^\s.!?] ){25,}\S+")
+_OTHER_SCRIPT = "[\u0370-\u1dff\u3040-\ud7ff]"
+
+
+def write_message(state: RunState, answer: Answer) -> Generator[Event, None, Completion]:
+    """Unless the answer has one already. Raises `OutputError` if the model gives no valid one."""
+    if answer.completion:
+        return answer.completion
+    writer, transcript, toolbox, shape = state.writer, state.transcript, state.toolbox, state.shape
+    task, quotable = state.context.task, toolbox.quotable(state.context)
+    is_research = shape is PROSE and bool(toolbox.sources)
+    if is_research and len(re.findall(_OTHER_SCRIPT, task)) > len(re.findall("[A-Za-z]+", task)):
+        # A model that is weak in the question's language drifts into English, unless it has begun in that script.
+        shape = TextShape(grammars.from_regex(re.compile(f"{_OTHER_SCRIPT}.*", re.DOTALL)), "", str.strip)
+
+    def write(request: str) -> Generator[Event, None, Completion]:
+        told = yield from transcript.fitted(request=request.format, extra=shape.instruction)
+        return (yield from writer.write_checked(told, shape, quotable, answer.mistake))
+
+    if is_research and is_broad(task):
+        return (yield from write(_LONG))
+    message = yield from write(_SHORT)
+    if is_research and _RAMBLING.fullmatch(message.text) and not message.cut_short:
+        # One long sentence is usually a passage copied out, with the answer still to be found in it.
+        again = yield from write(_FEW_WORDS)
+        return again if again.text and len(again.text) < len(message.text) and not again.cut_short else message
+    return message

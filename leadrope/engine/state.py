@@ -1,0 +1,77 @@
+"""All that a run knows."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from leadrope.engine.calls.toolbox import Offer, Toolbox
+from leadrope.engine.policy import Policy
+from leadrope.engine.prompts.shortlist import shortlist
+from leadrope.engine.prompts.transcript import Transcript
+from leadrope.engine.strategies import Strategy
+from leadrope.engine.writer import Writer
+from leadrope.formatters.formatter import Definition
+from leadrope.messages import WRITE_MESSAGE, Context, Step
+from leadrope.shapes import JsonShape, Shape
+
+
+@dataclass
+class RunState:
+    writer: Writer
+    policy: Policy
+    toolbox: Toolbox
+    transcript: Transcript
+    shape: Shape
+    """Of the answer."""
+    strategy: Strategy = field(default_factory=Strategy)
+    must_call: bool = False
+    must_search: bool = False
+    """The last answer had no support, and another source may have what that one lacked."""
+    must_finish: bool = False
+    """The model has begun to go round."""
+    may_repeat: bool = False
+    """Whether a call that already gave its result may be made again, as when someone else runs the tools."""
+    cut_offs: int = 0
+    """How many calls the limit on tokens has cut off."""
+    offered: Offer = field(init=False)
+    """What was legal at the latest step."""
+
+    @property
+    def context(self) -> Context:
+        return self.transcript.context
+
+    @property
+    def programs(self) -> list[Step]:
+        """Those that were run for this task."""
+        return [step for step in self.context.steps_of_task if step.tool in self.toolbox.scripts]
+
+    @property
+    def answers_by_call(self) -> bool:
+        """A typed answer is the argument of `write_message_to_user`, where a grammar can hold the model to it."""
+        return self.policy.reads_transcript and isinstance(self.shape, JsonShape) and self.writer.backend.constrains
+
+    @cached_property
+    def definitions(self) -> list[Definition]:
+        """The tools as the model is shown them. They are chosen once, so that the prompt stays put."""
+        described = shortlist(self.toolbox.tools.values(), self.context, self.writer)
+        if self.answers_by_call and isinstance(self.shape, JsonShape):
+            described.append(_message_definition(self.shape))
+        return described
+
+    def offer(self) -> Offer:
+        """Narrow the tools to what is legal now."""
+        context = replace(self.context, steps_of_task=()) if self.may_repeat else self.context
+        offer = self.toolbox.offer(context, must_finish=self.must_finish, must_search=self.must_search)
+        self.offered = replace(offer, may_answer=False) if self.must_call else offer
+        return self.offered
+
+
+def _message_definition(shape: JsonShape) -> Definition:
+    schema = dict(shape.schema)
+    definitions = {"$defs": schema.pop("$defs")} if "$defs" in schema else {}
+    parameters = {"type": "object", "properties": {"message": schema}, "required": ["message"], **definitions}
+    function = {
+        "name": WRITE_MESSAGE,
+        "description": "Give the user your final answer.",
+        "parameters": parameters,
+    }
+    return {"type": "function", "function": function}

@@ -1,0 +1,105 @@
+"""Puts an answer to the verifier. It stands whole, with its citations, or falls whole."""
+
+import json
+import re
+from collections.abc import Generator, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from leadrope import grammars
+from leadrope.engine.events import Event
+from leadrope.engine.run import Claim
+from leadrope.engine.state import RunState
+from leadrope.engine.writer import Completion, Writer
+from leadrope.grounding import Statement, Support, Verifier
+from leadrope.messages import Message, Passage, Step, most_relevant, passages_of
+from leadrope.shapes import PROSE, JsonShape, Quote
+from leadrope.shapes.quote import quotes_in
+from leadrope.text.sentences import sentences_of
+
+_CLOSEST = 3
+
+
+@dataclass(frozen=True)
+class Accepted:
+    value: Any
+    text: str
+    confidence: float | None
+    claims: tuple[Claim, ...]
+
+    @classmethod
+    def unchecked(cls, value: Any, paragraphs: Sequence[str]) -> Self:
+        """For what the model did not write."""
+        return cls(value, "\n\n".join(paragraphs), None, tuple(map(Claim, paragraphs)))
+
+
+@dataclass(frozen=True)
+class PartlySupported:
+    """The sources do speak to the question, so the model may answer again."""
+
+    is_long: bool
+
+
+def check(
+    state: RunState, answer: Completion, verifier: Verifier
+) -> Generator[Event, None, Accepted | PartlySupported | None]:
+    """None if the sources support none of it. Without sources, there is nothing to check it against."""
+    data = json.loads(answer.text) if isinstance(state.shape, JsonShape) else answer.text
+    context, sources, is_prose = state.context, state.toolbox.sources, state.shape is PROSE
+    results = [step for step in context.steps_of_task if step.tool not in sources and not step.failed]
+    by_paragraph = bool(sources) and is_prose and not results
+    texts = _paragraphs(answer.text) if by_paragraph else [answer.text]
+    passages = passages_of(step for step in context.steps if step.tool in sources)
+
+    supports, judge = list[Support](), _Judge(state.writer)
+    for text in texts:
+        statement = Statement(text, context.task, passages, results, not is_prose, None if is_prose else data)
+        if state.policy.judges_answers and all(support.holds for support in supports):
+            statement = replace(statement, ask=judge.ask)
+        supports.append(verifier(statement) if sources else Support(True))
+    yield from judge.events
+
+    is_cited = any(support.citations for support in supports)
+    if not all(support.holds for support in supports):
+        return PartlySupported(len(sentences_of(answer.text)) > 1) if is_prose and is_cited else None
+    if by_paragraph and not is_cited:  # Only a heading, say.
+        return None
+    quotes, texts = tuple(quotes_in(answer.value)), [data] if not is_prose and isinstance(data, str) else texts
+    claims = tuple(Claim(text, quotes or _quoted(one.citations)) for text, one in zip(texts, supports, strict=True))
+    confidence = answer.confidence and answer.confidence * min(support.strength for support in supports)
+    return Accepted(answer.value, answer.text, confidence, claims)
+
+
+def closest(searches: Sequence[Step]) -> tuple[Quote, ...]:
+    return _quoted(most_relevant(passages_of(searches), _CLOSEST))
+
+
+class _Judge:
+    """Lets a verifier, which is a plain function, ask the model. The events of that are kept for the run to report."""
+
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self.events: list[Event] = []
+
+    def ask(self, request: str, choices: Sequence[str]) -> str | None:
+        messages = [Message("user", request)]
+        if self._writer.size(messages) > self._writer.prompt_budget:
+            return None
+        asking = self._choose(messages, choices)
+        while True:
+            try:
+                self.events.append(next(asking))
+            except StopIteration as stop:
+                return stop.value if stop.value in choices else None
+
+    def _choose(self, messages: list[Message], choices: Sequence[str]) -> Generator[Event, None, str]:
+        prompt = yield from self._writer.begin(messages)
+        return (yield from self._writer.aside(prompt + self._writer.prose_marker, grammars.from_choices(choices)))
+
+
+def _paragraphs(text: str) -> list[str]:
+    return [part.strip("\n") for part in re.split(r"\n\s*\n", text) if part.strip()]
+
+
+def _quoted(passages: Iterable[Passage]) -> tuple[Quote, ...]:
+    return tuple(map(Quote.of, dict.fromkeys(passages)))

@@ -1,0 +1,1 @@
+"""The index, and the search for what bears on a question."""

@@ -1,0 +1,142 @@
+"""Keeps the index in step with the user's folders, which are only ever read."""
+
+import logging
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from tqdm.auto import tqdm
+
+from leadrope.errors import SourceError
+from leadrope.retrieval.archives import Archive
+from leadrope.retrieval.index import Corpus, DocumentName, Index, IndexedFile
+from leadrope.sources.document import Document, Unreadable
+from leadrope.sources.folders import files_in
+from leadrope.sources.readers import READERS, kind_of, read_file, unread_pages
+
+log = logging.getLogger("leadrope")
+
+ARCHIVE = ".zim"
+_KINDS = ", ".join([*READERS, ARCHIVE])
+# Part of each stamp. Raise it when the readers change, and every file is read again.
+_READERS_EDITION = 2
+
+
+class _File(NamedTuple):
+    path: str
+    relative: str
+    """Its path within the folder that was named."""
+    stamp: str
+    """Changes whenever the file does."""
+
+
+class Library:
+    """Some folders and files. `refresh` makes `corpus` and `archives` what is in them now."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        for path in paths:
+            if not path.exists():
+                raise SourceError(f"There is no folder or file `{path}`.")
+            if not path.is_dir() and not _is_readable(path.name):
+                raise SourceError(f"`{path}` is not a kind of file that can be read. These are: {_KINDS}.")
+        self._roots = {path.resolve(): path for path in paths}
+        self._index = Index(on_disk=True)
+        self._lock = threading.Lock()
+        self._said: set[str] = set()
+        self._listed: dict[Path, list[_File]] = {}
+        self.problems: dict[str, str] = {}
+        """Why a file was not read, or not all of it, by its source."""
+        self.corpus = Corpus(self._index, {})
+        self.archives: list[Archive] = []
+        # In any folder: one that was deleted whole will never be named again.
+        self._index.remove([entry for origin, entry in self._index.entries().items() if not os.path.lexists(origin)])
+        self.refresh()
+        if not self.corpus.labels and not self.archives:
+            kinds = f"`{paths[0]}` holds no file that can be read. These are: {_KINDS}."
+            raise SourceError(min(self.problems.values()) if len(self.problems) == 1 else kinds)
+
+    def refresh(self) -> None:
+        """Index what is new or changed, forget what is gone, and name what cannot be read."""
+        with self._lock:
+            listed = {root: list(self._files(root)) for root in self._roots}
+            if listed == self._listed:
+                return
+            labels, archives, problems = dict[int, DocumentName](), list[Archive](), dict[str, str]()
+            for root, files in listed.items():
+                known = self._unchanged(root, files)
+                for file in tqdm(files, "Indexing", unit=" files", delay=2, leave=False, disable=None):
+                    label = self._label(root, file)
+                    try:
+                        if file.path.lower().endswith(ARCHIVE):
+                            archives.append(Archive(Path(file.path), label.source))
+                            continue
+                        entry = known.get(os.fsencode(file.path)) or self._indexed(file)
+                        if entry.problem and not entry.has_text:
+                            raise Unreadable(entry.problem)
+                        labels.setdefault(entry.id, label)
+                        if entry.problem:
+                            problems[label.source] = f"`{label.source}` is read in part: {entry.problem}."
+                    except Unreadable as error:
+                        problems[label.source] = f"`{label.source}` cannot be read: {error}."
+            self.corpus, self.archives = Corpus(self._index, labels), archives
+            self._listed, self.problems = listed, problems
+            for problem in problems.values() if labels or archives or len(problems) > 1 else ():
+                self._say(problem)
+
+    def _unchanged(self, root: Path, files: list[_File]) -> dict[bytes, IndexedFile]:
+        """The entries that are up to date. Those of files that have changed or gone are wiped from the index."""
+        stamps = {os.fsencode(file.path): file.stamp for file in files}
+        known = self._index.entries(os.fsencode(root))
+        # One that exists and is not listed, such as a hidden file, was named by another run.
+        outdated = [
+            origin
+            for origin, entry in known.items()
+            if (stamps[origin] != entry.stamp if origin in stamps else not os.path.lexists(origin))
+        ]
+        self._index.remove([known.pop(origin) for origin in outdated])
+        return known
+
+    def _label(self, root: Path, file: _File) -> DocumentName:
+        given = self._roots[root]
+        source = _printable((given if file.path == str(root) else given / file.relative).as_posix())
+        return DocumentName(source, _printable(file.relative) if len(self._roots) == 1 else source)
+
+    def _indexed(self, file: _File) -> IndexedFile:
+        document, stamp = Document(), file.stamp
+        try:
+            parts = read_file(Path(file.path))
+            document, problem = Document(parts, Path(file.path.removesuffix(".gz")).stem), unread_pages(parts)
+        except OSError as error:  # It may pass, so the file is tried again by the next run.
+            stamp, problem = "retry", error.strerror or str(error)
+        except Unreadable as error:
+            problem = str(error)
+        return self._index.put(os.fsencode(file.path), document, stamp, problem)
+
+    def _files(self, root: Path) -> Iterator[_File]:
+        found = [(root, root.name)] if root.is_file() else files_in(root, _is_readable, self._say)
+        return (_stamped(file, relative) for file, relative in found)
+
+    def _say(self, notice: str) -> None:
+        if notice not in self._said:
+            self._said.add(notice)
+            log.warning("%s", notice)
+
+
+def _stamped(file: os.DirEntry[str] | Path, relative: str) -> _File:
+    try:
+        status = file.stat()
+    except OSError:  # Reading it will say why.
+        return _File(os.fspath(file), relative, "")
+    # The time of the last change, unlike that of the last write, cannot be set back by a copy. Windows has none.
+    stamp = f"{_READERS_EDITION} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return _File(os.fspath(file), relative, stamp)
+
+
+def _is_readable(name: str) -> bool:
+    return kind_of(name) in READERS or name.lower().endswith(ARCHIVE)
+
+
+def _printable(name: str) -> str:
+    return name.encode(errors="replace").decode()

@@ -1,0 +1,1 @@
+"""The disk, the network, time limits and optional packages."""

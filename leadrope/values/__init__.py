@@ -1,1 +1,0 @@
-"""Numbers and dates, in the spelling of any locale."""
