@@ -33,6 +33,8 @@ class Policy:
     repair. The program's output is then its answer."""
     needs_iso_dates: bool = False
     """Whether the dates in a task are spelt out for it as its tools take them."""
+    short_answer_tokens: int | None = None
+    """Past this, its answer to a narrow question over sources has begun to repeat itself, and it is asked again."""
     distraction_odds: float | None = None
     """It is shown only the passages whose odds of being irrelevant are within this factor of the best one's."""
     doubt: Doubt | None = None
@@ -46,6 +48,7 @@ _BY_FAMILY = {
         judges_answers=False,
         needs_coaching=True,
         needs_iso_dates=True,
+        short_answer_tokens=160,
         distraction_odds=2.2,
         doubt=Doubt(call=0.5, guessed_call=0.96, word=0.7, argument=0.8, next_call=0.1),
     ),

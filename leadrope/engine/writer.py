@@ -183,7 +183,14 @@ class Writer:
             )
 
     def write(
-        self, prompt: Prompt, shape: Shape, sources: Sequence[Passage], *, lead: str = "", attempt: int = 0
+        self,
+        prompt: Prompt,
+        shape: Shape,
+        sources: Sequence[Passage],
+        *,
+        lead: str = "",
+        attempt: int = 0,
+        max_tokens: int | None = None,
     ) -> Generator[Event, None, Completion]:
         """A value of the shape, continuing a prompt from `begin`. The model writes `lead` first."""
         grammar = shape.grammar(sources)
@@ -191,7 +198,9 @@ class Writer:
             raise OutputError("The output needs a quote, and there is no text to quote from.")
         if lead and grammar is not None:
             grammar = Grammar(seq(lead, grammar.root))
-        request = self._request(prompt, grammar, attempt=attempt)
+        request = self._request(
+            prompt, grammar, max_tokens and min(max_tokens, self.settings.max_tokens), attempt=attempt
+        )
         if isinstance(shape, JsonShape):
             request = replace(request, expects=replace(request.expects, schema=shape.schema))
         if grammar is None:
@@ -207,6 +216,7 @@ class Writer:
         shape: Shape,
         sources: Sequence[Passage],
         mistake: Mistake | None = None,
+        max_tokens: int | None = None,
     ) -> Generator[Event, None, Completion]:
         """A value from a tool-free prompt. When a check fails, the model is told and tries again."""
         *earlier, last = messages
@@ -216,7 +226,11 @@ class Writer:
         for attempt in range(bool(mistake), retries + 1):
             prompt = yield from self.begin(self._correction(asked, mistake) if mistake else asked)
             try:
-                return (yield from self.write(prompt + self.prose_marker, shape, sources, attempt=attempt))
+                return (
+                    yield from self.write(
+                        prompt + self.prose_marker, shape, sources, attempt=attempt, max_tokens=max_tokens
+                    )
+                )
             except Mistake as error:
                 mistake = error
             if self.deadline.passed:

@@ -148,6 +148,7 @@ def test_documents_beside_a_table_are_still_read_and_checked(documents, tmp_path
 
 def test_a_rambling_answer_is_asked_for_again(documents):
     assert ask(documents, WHEN, f"{BUILT[:-1]}, and {KEEPERS}", "1871")[0].answer == "1871"
+    assert ask(documents, WHEN, "It was built. " * 500, "1871")[0].answer == "1871"
 
 
 def test_an_answer_begins_in_the_script_of_the_question(tmp_path):

@@ -32,15 +32,17 @@ def write_message(state: RunState, answer: Answer) -> Generator[Event, None, Com
         # A model that is weak in the question's language drifts into English, unless it has begun in that script.
         shape = TextShape(grammars.from_regex(re.compile(f"{_OTHER_SCRIPT}.*", re.DOTALL)), "", str.strip)
 
-    def write(request: str) -> Generator[Event, None, Completion]:
+    def write(request: str, longest: int | None = None) -> Generator[Event, None, Completion]:
         told = yield from transcript.fitted(request=request.format, extra=shape.instruction)
-        return (yield from writer.write_checked(told, shape, quotable, answer.mistake))
+        return (yield from writer.write_checked(told, shape, quotable, answer.mistake, longest))
 
     if is_research and is_broad(task):
         return (yield from write(_LONG))
-    message = yield from write(_SHORT)
-    if is_research and _RAMBLING.fullmatch(message.text) and not message.cut_short:
-        # One long sentence is usually a passage copied out, with the answer still to be found in it.
-        again = yield from write(_FEW_WORDS)
+    longest = state.policy.short_answer_tokens if is_research else None
+    message = yield from write(_SHORT, longest)
+    runs_on = bool(longest and longest < writer.settings.max_tokens) and message.ending == "max_tokens"
+    # One long sentence is usually a passage copied out, with the answer still to be found in it.
+    if runs_on or (is_research and _RAMBLING.fullmatch(message.text) and not message.cut_short):
+        again = yield from write(_FEW_WORDS, longest)
         return again if again.text and len(again.text) < len(message.text) and not again.cut_short else message
     return message
