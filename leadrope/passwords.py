@@ -8,6 +8,7 @@ from urllib.parse import unquote_to_bytes
 _USER_AND_PASSWORD = r'[^\s/?#:\["]{0,256}:(?:[^\s/?#"]{0,1024}|(?!\d*[/?#])[^\s@"]{0,1024})'
 _IN_TEXT = re.compile(rf"(?<=://){_USER_AND_PASSWORD}@")
 _IN_ADDRESS = re.compile(rf"(?P<scheme>https?://)(?P<login>{_USER_AND_PASSWORD}|[^\s/?#]+)@", re.IGNORECASE)
+_WITH_BLANKS = re.compile(r"(?P<scheme>https?://)(?P<login>[^/?#]+)@", re.IGNORECASE)
 _WITH_HOST = re.compile(rf"{_IN_ADDRESS.pattern}(?:\[[\w:]+\]|[\w.-]+)(?::\d+)?", re.IGNORECASE)
 
 
@@ -27,7 +28,7 @@ def without_logins(text: str) -> str:
 
 def split_login(url: str) -> tuple[str, str]:
     """The address alone, and the `Authorization` header for its login, if it had one. A lone name may be a token."""
-    if not (found := _IN_ADDRESS.match(url)):
+    if not (found := _IN_ADDRESS.match(url) or _WITH_BLANKS.match(url)):
         return url, ""
     user, _, password = found["login"].partition(":")
     return found["scheme"] + url[found.end() :], f"Basic {b64encode(unquote_to_bytes(f'{user}:{password}')).decode()}"

@@ -32,7 +32,7 @@ from leadrope.collect.visitor import Visitor
 from leadrope.engine.model import Model
 from leadrope.errors import JobError, UsageError
 from leadrope.loading import load
-from leadrope.passwords import logins_in, without_passwords
+from leadrope.passwords import logins_in, without_logins, without_passwords
 from leadrope.sources.web.browser import Browser
 from leadrope.sources.web.fetch import Fetcher
 from leadrope.system.deadline import Deadline
@@ -197,7 +197,8 @@ def _fill(frontier: Frontier, sources: Iterable[Source], crawl: Crawl, fetcher: 
         name = fetcher.logins.take(given.name) if is_address else without_passwords(given.name)
         logins = logins_in(given.name) if given.kind == "task" else []
         inputs = [
-            {without_passwords(key): without_passwords(cell) for key, cell in one.items()} for one in given.inputs
+            {without_logins(key): without_logins(without_passwords(cell)) for key, cell in one.items()}
+            for one in given.inputs
         ]
         if crawl.needs(source := replace(given, name=name, inputs=inputs, logins=logins)):
             frontier.add(source)

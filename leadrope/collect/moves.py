@@ -29,11 +29,11 @@ def follow_moves(frontier: Frontier, journal: Journal) -> None:
     """
     with closing(sqlite3.connect("")) as left:
         left.executescript(
-            "CREATE TABLE files (key TEXT PRIMARY KEY, place TEXT, digest TEXT, is_gone INT);"
+            "CREATE TABLE files (key TEXT, place TEXT, digest TEXT, is_gone INT); CREATE INDEX by_key ON files (key);"
             "CREATE INDEX by_place ON files (place); CREATE INDEX by_digest ON files (digest)"
         )
         unlisted = (entry for entry in journal.entries() if entry.key not in frontier)
-        left.executemany("INSERT INTO files VALUES (?, ?, ?, ?)", filter(None, (_left(e, journal) for e in unlisted)))
+        left.executemany("INSERT INTO files VALUES (?, ?, ?, ?)", (one for entry in unlisted for one in _left(entry)))
         for source in frontier.files() if left.total_changes else ():
             if journal.get(source.key):
                 continue
@@ -49,10 +49,16 @@ def follow_moves(frontier: Frontier, journal: Journal) -> None:
                 journal.add(replace(old, key=source.key, rows=rows, place=place, was=old.key))
 
 
-def _left(entry: Entry, journal: Journal) -> tuple[str, str, str, bool] | None:
+def path_of(entry: Entry) -> Path | None:
     """A file's key is its real path, in quotes."""
-    path = ast.literal_eval(entry.key) if entry.key.startswith(("'", '"')) else ""
-    if not Path(path).is_absolute() or not (entry.rows or entry.place):
-        return None
-    place = entry.place or marks_of(entry.rows[0].source, journal)[0]  # Version 1 has only the name as it was given.
-    return entry.key, place, entry.digest, not os.path.lexists(path)
+    path = Path(ast.literal_eval(entry.key) if entry.key.startswith(("'", '"')) else "")
+    return path if path.is_absolute() else None
+
+
+def _left(entry: Entry) -> list[tuple[str, str, str, bool]]:
+    if not (path := path_of(entry)):
+        return []
+    # Version 1 kept no place. The job's folder may have been any of those above the file, or beside one.
+    tails = (path.relative_to(folder).as_posix() for folder in path.parents)
+    places = [entry.place] if entry.place else [ascii(up + tail) for tail in tails for up in ("", "../")]
+    return [(entry.key, place, entry.digest, not os.path.lexists(path)) for place in places]

@@ -3,6 +3,7 @@
 import functools
 import logging
 import math
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -16,7 +17,7 @@ from tqdm.auto import tqdm
 from leadrope.collect.crawl import Crawl
 from leadrope.collect.frontier import Frontier
 from leadrope.collect.journal import Entry, Journal
-from leadrope.collect.moves import marks_of
+from leadrope.collect.moves import marks_of, path_of
 from leadrope.collect.outputs.output import LinesOutput, TableOutput
 from leadrope.collect.reader import Visit
 from leadrope.collect.rows import Row, now
@@ -75,6 +76,7 @@ class JobScheduler:
                 bar.close()
         if not self.left:
             self._forget_mended_lines()
+            self._mark_deleted_files()
 
     def _start(self, limit: float) -> bool:
         """Begin what there is room for. False once there is nothing to wait for."""
@@ -100,6 +102,8 @@ class JobScheduler:
 
     def _is_settled(self, source: Source, entry: Entry) -> bool:
         if entry.retry or self._journal.is_stale(entry.key):
+            return False
+        if entry.digest and entry.digest != marks_of(source.name, self._journal)[1]:  # The file has changed.
             return False
         if source.kind == "sitemap" and self._was_finished:  # It may list new pages by now.
             return False
@@ -133,9 +137,9 @@ class JobScheduler:
             entry = replace(entry, links=old.links)
         if self._is_alias(source, entry):
             entry = replace(entry, rows=[])
-        elif old and _has_data(old.rows) and not _has_data(visit.rows):
-            is_gone = not visit.retry and (is_stale or old.retry) and self._crawl.gives_rows(source)
-            reason = error or "it has none of the fields"
+        elif old and _has_lost_its_data(old.rows, visit.rows):
+            is_gone = not visit.retry and self._crawl.gives_rows(source)
+            reason = error or "it no longer has these values"
             log.warning("Keeping the earlier rows of %s: %s", source.name, reason)
             entry = replace(entry, rows=[_gone(row, reason) for row in old.rows] if is_gone else old.rows)
         self._journal.add(entry)
@@ -156,6 +160,13 @@ class JobScheduler:
         for entry in [entry for entry in errors if entry.key not in self._frontier]:
             self._journal.add(replace(entry, rows=[], retry=False))
 
+    def _mark_deleted_files(self) -> None:
+        """A folder no longer lists them, so a refresh never visits them."""
+        unvisited = (entry for entry in self._journal.entries() if self._journal.is_stale(entry.key))
+        for entry in [one for one in unvisited if (path := path_of(one)) and not os.path.lexists(path)]:
+            rows = [_gone(row, "the file was deleted") if row.data else row for row in entry.rows]
+            self._journal.add(replace(entry, rows=rows))
+
     def _go_on(self, source: Source, entry: Entry) -> None:
         for url in entry.links.get("redirect", ()):
             self._frontier.pass_over(Source("page", url))
@@ -163,8 +174,13 @@ class JobScheduler:
             self._frontier.add(onward)
 
 
-def _has_data(rows: list[Row]) -> bool:
-    return any(value not in (None, []) for row in rows for value in (row.data or {}).values())
+def _has_lost_its_data(old: list[Row], new: list[Row]) -> bool:
+    """A page that says "no longer available" has a heading too, but none of the old values and fewer fields."""
+    before, after = (
+        {(key, repr(value)) for row in rows for key, value in (row.data or {}).items() if value not in (None, [])}
+        for rows in (old, new)
+    )
+    return bool(before) and before.isdisjoint(after) and 2 * len(dict(after)) <= len(dict(before))
 
 
 def _gone(row: Row, reason: str) -> Row:

@@ -13,6 +13,7 @@ import httpx
 
 from leadrope.collect import lists
 from leadrope.errors import SourceError, UsageError
+from leadrope.passwords import without_passwords
 from leadrope.sources.folders import files_in
 from leadrope.sources.readers import READERS, kind_of
 from leadrope.sources.web.sitemaps import MAX_SITEMAP_BYTES, is_sitemap, read_sitemap
@@ -132,7 +133,8 @@ def _listed(path: Path, line: lists.Line) -> Source:
     inputs = [line.columns] if line.columns else []
     if line.address is None:
         problem = f"line {line.number} of `{path.name}` has no web address or existing file"
-        return Source("mistake", line.text or f"{path.name}, line {line.number}", inputs, problem=problem)
+        text = without_passwords(f"://{line.text}").removeprefix("://")  # It may lack only its scheme.
+        return Source("mistake", text or f"{path.name}, line {line.number}", inputs, problem=problem)
     return on_the_web(line.address, inputs=inputs) if "://" in line.address else Source("file", line.address, inputs)
 
 

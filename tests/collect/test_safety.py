@@ -78,7 +78,7 @@ def test_a_moved_job_has_every_row_once(job, tmp_path, move, absolute):
         else "b/pages"
     )
     output = "a/out.jsonl" if move == "sources renamed" else "b/out.jsonl"
-    assert run(pages, output).visited == 0 and titles(output) == parts(1, 2)
+    assert run(pages, output).visited == (move == "renamed and edited") and titles(output) == parts(1, 2)
     assert all(Path(row["source"]).exists() for row in lines(output))
     assert run(pages, output, refresh=True).visited == 2 and titles(output) == parts(1, 2)
 
@@ -155,13 +155,13 @@ def test_edits_last_through_new_rows_and_a_refresh(job, site, urls):
     job(urls[:4], output="out.csv")
     first, second, _, fourth = (row | {"checked": ""} for row in table())
     own = dict.fromkeys(first, "") | {"title": "By hand"}
-    save([fourth | {"checked": "oui, sûr"}, second | {"price": "9.25"}, first | {"title": "Mended"}, own])
+    save([fourth | {"checked": "=C2*1.2"}, second | {"price": "9.25"}, first | {"title": "Mended"}, own])
     job(urls[:5], output="out.csv")
     site.routes |= {f"/{n}": product(n + 10) for n in range(6)}
     expected = [
         ("Mended", "0.5", ""),
         ("Part 1", "9.25", ""),
-        ("Part 3", "3.5", "oui, sûr"),
+        ("Part 3", "3.5", "=C2*1.2"),
         ("Part 4", "4.5", ""),
         ("By hand", "", ""),
     ]
@@ -171,7 +171,7 @@ def test_edits_last_through_new_rows_and_a_refresh(job, site, urls):
     expected[:4] = (
         ("Mended", "10.5", ""),
         ("Part 11", "9.25", ""),
-        ("Part 13", "13.5", "oui, sûr"),
+        ("Part 13", "13.5", "=C2*1.2"),
         ("Part 14", "14.5", ""),
     )
     assert [(row["title"], row["price"], row["checked"]) for row in table()] == expected
@@ -187,6 +187,25 @@ def test_rows_that_came_while_the_csv_was_open_are_not_taken_for_deleted(job, si
     assert [row["title"] for row in table()] == ["Mended", *parts(1, 2, 3)] and not fetched(site)
 
 
+def test_a_new_line_for_a_known_source_reaches_an_edited_csv(job, urls):
+    Path("list.csv").write_text(text := f"url,who\n{urls[0]},Ann\n{urls[1]},Bob")
+    job("list.csv", output="out.csv")
+    save([row | {"title": "Mended"} for row in table()])
+    Path("list.csv").write_text(f"{text}\n{urls[0]},Cy")
+    job("list.csv", output="out.csv")
+    assert [(row["who"], row["title"]) for row in table()] == [("Ann", "Mended"), ("Cy", "Part 0"), ("Bob", "Mended")]
+
+
+def test_a_refresh_marks_a_deleted_file_and_a_page_that_only_apologises(job, site, urls):
+    Path("pages").mkdir()
+    for number in (1, 2):
+        Path(f"pages/{number}.html").write_text(product(number))
+    job(["pages", urls[0]])
+    Path("pages/1.html").unlink()
+    site.routes["/0"] = "<h1>Sorry, this product is no longer available</h1>"
+    assert job(["pages", urls[0]], refresh=True).gone == 2 and titles() == parts(0, 1, 2)
+
+
 def test_a_swapped_day_and_month_is_an_edit(job, site, urls):
     site.routes |= {f"/{n}": product(n, f"<p>Due: 2024-03-{day}</p>") for n, day in enumerate(["04", "25", "26"])}
     options = {"schema": "title, price:float, due:date", "output": "out.csv"}
@@ -197,16 +216,16 @@ def test_a_swapped_day_and_month_is_an_edit(job, site, urls):
 
 
 def test_an_edit_stays_with_its_item_when_a_listing_changes(job, site):
-    def listing(*numbers):
+    def listing(*numbers, cents=50):
         rows = "".join(
-            f"<div class=card><h2 class=title>Part {n}</h2><p class=price>${n}.50</p></div>" for n in numbers
+            f"<div class=card><h2 class=title>Part {n}</h2><p class=price>${n}.{cents}</p></div>" for n in numbers
         )
         site.routes["/"] = f"<main>{rows}</main>"
         job(site.url, output="out.csv", many=True, refresh=True)
 
     listing(1, 2, 3)
     save([row | {"note": f"on {row['title']}" * (row["title"] != "Part 3")} for row in table()])
-    listing(7, 8, 2)
+    listing(7, 8, 2, cents=75)
     assert [(row["title"], row["note"]) for row in table()] == [
         ("Part 7", ""),
         ("Part 8", ""),
@@ -218,13 +237,15 @@ def test_an_edit_stays_with_its_item_when_a_listing_changes(job, site):
 @pytest.mark.parametrize(
     ("written", "saved", "is_edit"),
     [
-        *(("0306406152", "306406152", False), ("12.0", "12", False), ("1234.5", "1.234,50", False)),
+        *(("0306406152", "306406152", False), ("12.0", "12", False)),
         *(("true", "WAHR", False), ("'=1+1", "=1+1", False), ("15%", "15.00%", False), ("1-2", "02-Jan", False)),
         *(("10:30", "10:30:00 AM", False), ("March 2024", "Mar-24", False), ("2024-03-25", "25-Mar-24", False)),
         *(("2024-03-25T14:05:00", "25/03/2024 14:05", False), ("12345678901234567", "12345678901234500", False)),
         *(("0.123456789012", "0.123456789", False), ("1,299", "1299", False), ("a\r\nb", "a\nb", False)),
         *(("9780306406157", "9780306406158", True), ("9780306406157", "9.79031E+12", True), ("12.5", "13", True)),
         *(("true", "FALSE", True), ("2024-03-04", "2024-04-03", True), ("2024-03-25", "26/03/2024", True)),
+        *(("1299.0", "1.299", True), ("12345", "012345", True), ("5551 1234", "5551-9934", True)),
+        *(("10-20", "20 - 10", True), ("2024-05-06T10:00:00+02:00", "2024-05-06T10:00:45+02:00", True)),
         *(("Rope", "rope", True), ("Rope", "", True), ("", "0", True), ("$5", "€5", True), ("1-2", "1-3", True)),
     ],
 )

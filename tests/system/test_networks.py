@@ -116,6 +116,10 @@ def test_what_is_no_password_stays(text):
     assert without_passwords(text) == text
 
 
+def test_a_password_may_have_a_blank():
+    assert split_login("http://ann:two words@a.example/")[0] == "http://a.example/"
+
+
 def test_a_download_names_neither_its_password_nor_its_token(site):
     with pytest.raises(ModelError, match="HTTP 404") as raised:
         resolve(site.url.replace("//", "//ann:hunter2@") + "/a.gguf?token=hunter2")

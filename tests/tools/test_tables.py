@@ -98,10 +98,10 @@ def read_last_column(path):
         ("a,d / x,15-Jan-24 / y,15/01/68", [datetime.date(2024, 1, 15), datetime.date(1968, 1, 15)], "two digits"),
         ("a,n / N,310 / S,450 / E,120 / Итого,880", [310, 450, 120], "left out: `Итого, 880`"),
         ("a,n / N,1 / S,2 / Zus.,3 / E,4 / W,5 / Zus.,9 / Alle,12", [1, 2, 4, 5], "left out"),
-        ("a,n / N,1 / S,2 / E,3 / W,9", [1, 2, 3, 9], "counted as data: `E, 3`"),
+        ("a,n / N,1 / S,2 / E,3 / W,9", [1, 2, 3, 9], ""),
         ("a,b,n / N,x,310 / S,y,450 / E,z,760", [310, 450, 760], ""),
-        ("a,n / World,880 / N,310 / S,450 / E,120", [310, 450, 120], "`World, 880`"),
-        ("a,b,n / N,x,1 / S,y,2 / E,z,6 / Media,,3", [1, 2, 6], "`Media, 3`"),
+        ("a,n / World,887 / N,310 / S,450 / E,127", [310, 450, 127], "`World, 887`"),
+        ("a,b,n / N,x,1 / S,y,2 / E,z,7 / Media,,3.33", [1, 2, 7], "`Media, 3.33`"),
         (
             "a,b,n / N,x,10 / S,y,20 / ,c/f,30 / a,b,n / ,b/f,30 / E,z,5 / W,z,7 / V,z,1 / ,End,43",
             [10, 20, 5, 7, 1],
@@ -123,6 +123,10 @@ def read_last_column(path):
         ),
         ('a\tunit\tn / x\t"\t1 / y\tmm\t5 / z\t"\t2', [1, 5, 2], ""),
         ('a,n / "two / lines",1 / y,5', [1, 5], ""),
+        ("a,n / Rent,1000 / Food,400 / Car,350 / Fun,250", [1000, 400, 350, 250], "counted as data: `Rent"),
+        ("a,n / Ann,30 / Bob,42 / Cy,25 / Max,42", [30, 42, 25, 42], "counted as data: `Max"),
+        ("a,n / Ann, / Bob,5 / The Lord of the Rings: One, / Dee,7", [None, 5, None, 7], ""),
+        ("a,n / Ann,5 / Bob,7 /  / Cy,pending / Dee,9 / Eve,3", [5, 7, None, 9, 3], "pending"),
         ("a,Order date / x,45306", [45306], "If it is a day"),
     ],
 )
@@ -226,6 +230,19 @@ def test_random_tables_lose_their_totals_and_never_a_row_without_a_word(tmp_path
         values, notes = last_column(" / ".join(["a,n", *rows]), tmp_path)
         assert values == amounts or "rows" in notes
         assert values == amounts or max(amounts) < 100 or min(amounts) < 10
+
+
+def test_rows_that_only_lack_a_cell_stay(tmp_path):
+    draw = random.Random(0)
+    for label, most in [("2024-01-{:02}", 5), ("Player {}", 10), ("Person {}", 60)] * 30:
+        rows = [f"{label.format(n + 1)},{draw.choice(['', *'ABCABCABC'])},{draw.randint(1, most)}" for n in range(28)]
+        assert len(last_column(" / ".join(["a,b,n", *rows]), tmp_path)[0]) == 28
+
+
+@pytest.mark.parametrize("cells", [("$12.50", "$30.25"), ("12.5", "1500"), ("SAVE10", "VIP")])
+def test_a_sparse_first_column_is_not_filled(tmp_path, cells):
+    (tmp_path / "t.csv").write_text("a,b\n{},Ann\n,Bob\n,Cy\n{},Dee\n,Eve".format(*cells))
+    assert tables_in(tmp_path / "t.csv").tables[0].columns[0].values.count(None) == 3
 
 
 def test_names_are_kept_apart_and_a_path_is_no_pattern(tmp_path, monkeypatch):

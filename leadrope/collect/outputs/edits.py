@@ -9,15 +9,17 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import chain, zip_longest
+from itertools import chain, count, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from leadrope.collect.journal import Entry, Event, Journal
+from leadrope.collect.journal import Event, Journal
+from leadrope.collect.outputs.lineage import ancestors
 from leadrope.collect.outputs.reformatting import Verdict, compare
 from leadrope.collect.outputs.tables import OutputColumn, cells_of, inert, write_cells
 from leadrope.collect.rows import Row
 from leadrope.errors import JobError
+from leadrope.passwords import without_logins
 from leadrope.sources.delimited import SEPARATORS, TextFile
 from leadrope.sources.tables.days import moment
 from leadrope.sources.tables.figures import figure
@@ -26,10 +28,11 @@ from leadrope.text.locales import Habits
 log = logging.getLogger("leadrope")
 
 _SCHEMA = """
-CREATE TABLE written (key TEXT, slot TEXT, source TEXT, item TEXT, cells TEXT, has_data INT, batch INT,
-                      UNIQUE (key, slot, cells));
-CREATE INDEX by_source ON written (source, item);
-CREATE TABLE saved (key TEXT, slot TEXT, cells TEXT, verdicts TEXT, UNIQUE (key, slot))
+CREATE TABLE latest (key TEXT PRIMARY KEY, rows TEXT, slots TEXT);
+CREATE TABLE written (slot INT, source TEXT, item TEXT, cells TEXT, has_data INT, batch INT, is_found INT DEFAULT 0,
+                      UNIQUE (slot, cells));
+CREATE INDEX by_source ON written (source, is_found, item);
+CREATE TABLE saved (slot INT UNIQUE, cells TEXT, verdicts TEXT)
 """
 
 
@@ -40,6 +43,12 @@ class _Sheet(NamedTuple):
     decimal_mark: str
 
 
+class _Version(NamedTuple):
+    slot: int
+    batch: int
+    verdicts: list[Verdict]
+
+
 def write_with_edits(edited: Path, draft: Path, columns: list[OutputColumn], journal: Journal) -> bool:
     """Write the job's rows with the edits in that file. False if it has none, and the draft is of no use."""
     with closing(sqlite3.connect("")) as sql:  # On disk, however many rows there are.
@@ -48,7 +57,7 @@ def write_with_edits(edited: Path, draft: Path, columns: list[OutputColumn], jou
         merge.remember(journal)
         merge.match(edited)
         write_cells(draft, merge.lines(journal))
-    if counts := ", ".join(f"{kind}: {count:,}" for kind, count in merge.edits.items() if count):
+    if counts := ", ".join(f"{kind}: {n:,}" for kind, n in merge.edits.items() if n):
         log.info("Keeping your changes to %s (%s).", edited.name, counts)
     return bool(counts)
 
@@ -81,33 +90,34 @@ class _Merge:
         self.edits["moved columns"] = sum(map(int.__ne__, ours, sorted(ours)))
 
     def remember(self, journal: Journal) -> None:
-        """Every version of every row, with the number of the first write that had it."""
-        batch = 0
+        """Every version of every row, with the number of the first write that had it. Versions share a slot."""
+        batch, fresh = 0, count()
         for record in journal.history():
             if isinstance(record, Event):
                 batch += record.event == "wrote"
                 continue
-            self._sql.execute("UPDATE OR IGNORE written SET key = ? WHERE key = ?", (record.key, record.was))
-            for slot, row in _slots(record):
+            rows, (old_rows, old_slots) = record.joined(), self._latest(record.was or record.key)
+            slots = [next(fresh) if place is None else old_slots[place] for place in ancestors(old_rows, rows)]
+            latest = (record.key, json.dumps([row.as_json() for row in rows]), json.dumps(slots))
+            self._sql.execute("REPLACE INTO latest VALUES (?, ?, ?)", latest)
+            for slot, row in zip(slots, rows, strict=True):
                 cells = ["" if cell is None else str(inert(cell)) for cell in cells_of(self._columns, row)]
-                values = (record.key, slot, cells[0], str(row.item or ""), json.dumps(cells), bool(row.data), batch)
-                self._sql.execute("INSERT OR IGNORE INTO written VALUES (?, ?, ?, ?, ?, ?, ?)", values)
+                values = (slot, cells[0], str(row.item or ""), json.dumps(cells), bool(row.data), batch)
+                self._sql.execute("INSERT OR IGNORE INTO written VALUES (?, ?, ?, ?, ?, ?, 0)", values)
 
     def match(self, path: Path) -> None:
         """Find the version that each of the file's rows came from. One that has none is the user's own."""
         outdated = 0
-        for cells in self._sheet.rows:
-            cells += [""] * (len(self._layout) - len(cells))
-            candidates = self._candidates(cells)
-            current = [one for one in candidates if not self._is_of_another_time(cells, one[0])]
-            outdated += bool(candidates and not current)
-            if not current:
-                self._sql.execute("INSERT INTO saved VALUES (NULL, NULL, ?, NULL)", (json.dumps(cells),))
-                continue
-            verdicts, key, slot, batch = min(current, key=lambda one: (one[0].count("edited"), -one[3]))
-            self._newest_batch = max(self._newest_batch, batch)
-            self._date_orders.update(verdict for verdict in verdicts if verdict.endswith("first"))
-            self._sql.execute("INSERT INTO saved VALUES (?, ?, ?, ?)", (key, slot, *map(json.dumps, (cells, verdicts))))
+        for given in self._sheet.rows:
+            cells = [*map(without_logins, given), *[""] * (len(self._layout) - len(given))]
+            best, is_known = self._closest(cells)
+            outdated += is_known and not best
+            if best:
+                self._newest_batch = max(self._newest_batch, best.batch)
+                self._date_orders.update(verdict for verdict in best.verdicts if verdict.endswith("first"))
+                self._sql.execute("UPDATE written SET is_found = 1 WHERE slot = ?", (best.slot,))
+            saved = (best and best.slot, json.dumps(cells), best and json.dumps(best.verdicts))
+            self._sql.execute("INSERT INTO saved VALUES (?, ?, ?)", saved)
         if outdated and self._newest_batch < 0:
             raise JobError(
                 f"`{path}` has been changed, and is from before the job's last refresh, so your edits cannot be told "
@@ -117,33 +127,45 @@ class _Merge:
     def lines(self, journal: Journal) -> Iterator[list[Any]]:
         """In the job's order, with the user's own rows last. A column that they deleted comes back at the end."""
         yield from self._sheet.above
-        yield [*self._sheet.header, *(self._columns[n].name for n in self._missing)]
+        yield [*self._sheet.header, *(inert(self._columns[n].name) for n in self._missing)]
         for entry in journal.entries():
-            for slot, row in _slots(entry):
-                place = (entry.key, slot)
-                found = self._sql.execute(
-                    "SELECT cells, verdicts FROM saved WHERE key = ? AND slot = ?", place
-                ).fetchone()
-                self._sql.execute("DELETE FROM saved WHERE key = ? AND slot = ?", place)
-                if found or not self._was_deleted(place, row):
-                    yield self._merged(cells_of(self._columns, row), *map(json.loads, found or ("[]", "[]")))
+            for slot, row in zip(self._latest(entry.key)[1], entry.joined(), strict=True):
+                found = self._sql.execute("SELECT cells, verdicts FROM saved WHERE slot = ?", (slot,)).fetchone()
+                self._sql.execute("DELETE FROM saved WHERE slot = ?", (slot,))
+                if found or not self._was_deleted(slot, row):
+                    fresh = list(map(inert, cells_of(self._columns, row)))
+                    yield self._merged(fresh, *map(json.loads, found or ("[]", "[]")))
                 else:
                     self.edits["deleted rows"] += 1
         for text, verdicts in self._sql.execute("SELECT cells, verdicts FROM saved ORDER BY rowid"):
             cells = json.loads(text)
-            # An item that a listing no longer has stays only for the sake of its edits.
-            if verdicts is None or any(self._own_cells(cells, json.loads(verdicts))):
+            own = [True] * len(cells) if verdicts is None else self._own_cells(cells, json.loads(verdicts))
+            if any(own):  # An item that a listing no longer has stays only for the sake of its edits.
                 self.edits["rows of your own"] += 1
-                yield self._widened(cells, [None] * len(self._missing))
+                kept = [cell if is_own else inert(cell) for cell, is_own in zip(cells, own, strict=True)]
+                yield self._widened(kept, [None] * len(self._missing))
 
-    def _candidates(self, cells: list[str]) -> list[tuple[list[Verdict], str, str, int]]:
+    def _latest(self, key: str) -> tuple[list[Row], list[int]]:
+        found = self._sql.execute("SELECT rows, slots FROM latest WHERE key = ?", (key,)).fetchone()
+        return (list(map(Row.from_json, json.loads(found[0]))), json.loads(found[1])) if found else ([], [])
+
+    def _closest(self, cells: list[str]) -> tuple[_Version | None, bool]:
+        """The oldest of the versions that differ least from it, and whether its source is known at all."""
         source, item = (self._cell(cells, column) for column in (0, 1))
         found = self._sql.execute(
-            "SELECT cells, key, slot, batch FROM written WHERE source = ?1 AND (item IN ('', ?2) OR ?2 IS NULL) "
-            "AND NOT EXISTS (SELECT 1 FROM saved WHERE saved.key = written.key AND saved.slot = written.slot)",
+            "SELECT cells, slot, batch FROM written WHERE source = ?1 AND is_found = 0 "
+            "AND (item IN ('', ?2) OR ?2 IS NULL) ORDER BY rowid",
             (source, item and item.removesuffix(".0")),
         )
-        return [(self._verdicts(json.loads(text), cells), key, slot, batch) for text, key, slot, batch in found]
+        best, is_known = None, False
+        for text, slot, batch in found:
+            verdicts, is_known = self._verdicts(json.loads(text), cells), True
+            is_closer = not best or verdicts.count("edited") < best.verdicts.count("edited")
+            if is_closer and not self._is_of_another_time(cells, verdicts):
+                best = _Version(slot, batch, verdicts)
+                if "edited" not in verdicts:
+                    break
+        return best, is_known
 
     def _cell(self, cells: list[str], column: int) -> str | None:
         return cells[self._layout.index(column)].strip() if column in self._layout else None
@@ -156,10 +178,10 @@ class _Merge:
         stamps = (n for n, ours in enumerate(self._layout) if ours and self._columns[ours].name.endswith("fetched_at"))
         return any(verdicts[n] == "edited" and cells[n].endswith("+00:00") for n in stamps)
 
-    def _was_deleted(self, place: tuple[str, str], row: Row) -> bool:
+    def _was_deleted(self, slot: int, row: Row) -> bool:
         """A row is missing, not deleted, if it is newer than all in the file, or if what was deleted was an error."""
-        query = "SELECT 1 FROM written WHERE key = ? AND slot = ? AND batch <= ? AND has_data = ?"
-        return bool(self._sql.execute(query, (*place, self._newest_batch, bool(row.data))).fetchone())
+        query = "SELECT 1 FROM written WHERE slot = ? AND batch <= ? AND has_data = ?"
+        return bool(self._sql.execute(query, (slot, self._newest_batch, bool(row.data))).fetchone())
 
     def _own_cells(self, cells: list[str], verdicts: list[Verdict]) -> list[bool]:
         """A date that is the same only in another order than the file's others has had its day and month swapped."""
@@ -191,12 +213,3 @@ class _Merge:
     @property
     def _date_order(self) -> Verdict | None:
         return max(self._date_orders, key=self._date_orders.__getitem__, default=None)
-
-
-def _slots(entry: Entry) -> Iterator[tuple[str, Row]]:
-    """Each row, with what tells it from its source's others through a refresh. An item's number would not."""
-    seen = Counter[str]()
-    for row in entry.joined():
-        marks = json.dumps([row.input if len(entry.inputs) > 1 else None, row.data if row.item else None])
-        seen[marks] += 1
-        yield f"{marks} {seen[marks]}", row

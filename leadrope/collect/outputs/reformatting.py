@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from decimal import Decimal
+from itertools import zip_longest
 from typing import Literal
 
 from leadrope.sources.tables.figures import figure
@@ -19,6 +20,8 @@ _TRUTHS = {
 _ISO = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d).*)?")
 _NUMERIC_DATE = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d\d|\d{4})\.?(?: (\d\d?:\d\d.*))?")
 _DECIMAL = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:E[-+]?\d{1,3})?", re.IGNORECASE)
+_AS_A_DATE = re.compile(r"[^\W\d]{3}|\d([-/.])\d\d?\1\d|\d:\d\d:\d\d")
+_BEYOND_ASCII = re.compile(r"[?\x80-\U0010ffff]+")
 # Excel's General format shows about this many digits, and writes what it shows.
 _SHOWN_DIGITS = 9
 _MAX_DATE_LENGTH = 40
@@ -43,28 +46,29 @@ def _compare_dates(iso: re.Match[str], saved: str) -> Verdict:
         if pair == (day, month) == (month, day):
             return "same"
         return "day first" if pair == (day, month) else "month first" if pair == (month, day) else "edited"
-    if re.match(r"\d{4}\D", saved):
-        return "same" if [*_numbers(saved), 0, 0][:5] == [year, month, day, hour, minute] else "edited"
+    if re.match(r"\d{4}\D", saved):  # It may have lost its end, or gained zeros there.
+        pairs = zip_longest(_numbers(iso[0]), _numbers(saved))
+        return "same" if all(new in (old, None) or (old, new) == (None, 0) for old, new in pairs) else "edited"
     return "same" if _is_taken_for_a_date(iso[0].replace("T", " "), saved) else "edited"
 
 
 def _is_same_number(written: str, saved: str) -> bool:
     """Less its zeros in front, its separators or its last digits, as with an ISBN that became `9.78031E+12`."""
     plain = saved.replace(",", ".")
-    if _DECIMAL.fullmatch(written) and _DECIMAL.fullmatch(plain):
-        old, new = Decimal(written), Decimal(plain)
-        _, digits, exponent = new.as_tuple()
-        if "E" in plain.upper() or (len(digits) >= _SHOWN_DIGITS and "." in plain):
-            return 2 * abs(old - new) <= Decimal(10) ** int(exponent)
-        if old == new or (len(digits) > 15 and abs(old - new) < abs(old) / 10**14):  # A double's precision.
-            return True
-    readings = [{figure(text, mark) for mark in marks} - {None} for text, marks in ((written, "."), (saved, ".,"))]
-    return bool(readings[0] & readings[1]) or (figure(written, ",") or False) == figure(saved, ",")
+    if not _DECIMAL.fullmatch(written):
+        return any((read := figure(written, mark)) and read == figure(saved, mark) for mark in ".,")
+    if not _DECIMAL.fullmatch(plain) or re.match(r"0\d", saved):
+        return False
+    old, new = Decimal(written), Decimal(plain)
+    _, digits, exponent = new.as_tuple()
+    if "E" in plain.upper() or (len(digits) >= _SHOWN_DIGITS and "." in plain):
+        return 2 * abs(old - new) <= Decimal(10) ** int(exponent)
+    return old == new or (len(digits) > 15 and abs(old - new) < abs(old) / 10**14)  # A double's precision.
 
 
 def _is_taken_for_a_date(written: str, saved: str) -> bool:
     """As `1-2` becomes `02-Jan`, and `10:30` becomes `10:30:00 AM`. A year or a day may be made up."""
-    if max(len(written), len(saved)) > _MAX_DATE_LENGTH or _DECIMAL.fullmatch(saved):
+    if max(len(written), len(saved)) > _MAX_DATE_LENGTH or not _AS_A_DATE.search(saved):
         return False
     (old, old_shape), (new, new_shape) = _date_parts(written), _date_parts(saved)
     is_filled_in = old.total() < 3 and (new - old).total() <= 1
@@ -82,12 +86,9 @@ def _date_parts(text: str) -> tuple[Counter[int], str]:
 
 
 def _lost_letters(written: str, saved: str) -> bool:
-    """A code page has `?` for what it lacks: one or two of them for an emoji."""
-    pattern = "".join(
-        re.escape(letter) if letter.isascii() else rf"(?:{re.escape(letter)}|\?{{1,{1 + (ord(letter) > 0xFFFF)}}})"
-        for letter in written
-    )
-    return "?" in saved and bool(re.fullmatch(pattern, saved))
+    """A code page has `?` for what it lacks."""
+    is_alike = _BEYOND_ASCII.sub("?", written) == _BEYOND_ASCII.sub("?", saved)
+    return is_alike and saved.count("?") > written.count("?") and set(saved) <= {*written, "?"}
 
 
 def _numbers(text: str) -> list[int]:

@@ -59,13 +59,14 @@ def columns_of(form: Form, carried: Iterable[str]) -> list[OutputColumn]:
 
 
 def write_csv(path: Path, columns: list[OutputColumn], rows: Iterable[Row]) -> None:
-    write_cells(path, chain([[column.name for column in columns]], _cells(columns, rows)))
+    lines = chain([[column.name for column in columns]], _cells(columns, rows))
+    write_cells(path, (map(inert, cells) for cells in lines))
 
 
-def write_cells(path: Path, lines: Iterable[list[Any]]) -> None:
+def write_cells(path: Path, lines: Iterable[Iterable[Any]]) -> None:
     # Excel needs the mark to read UTF-8.
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
-        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(map(inert, cells) for cells in lines)
+        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(lines)
 
 
 def write_sqlite(path: Path, columns: list[OutputColumn], rows: Iterable[Row]) -> None:

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 from leadrope.sources.delimited import COMMENT
 from leadrope.sources.tables.cells import Row, Uncomputed, filled, is_missing
 from leadrope.sources.tables.figures import is_figure, is_quantity
-from leadrope.sources.tables.totals import names_a_total
+from leadrope.sources.tables.row_form import names_a_total
 
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _SAMPLE, _HEADER_ROWS = 100, 3
@@ -24,16 +24,13 @@ def _beside(grid: list[Row]) -> list[list[Row]]:
     cuts = [0]
     for span in spans[1:]:
         left, right = ([row[a:b] for row in grid] for a, b in ((cuts[-1], span[0]), (span[0], span[-1] + 1)))
-        if _has_labels_and_numbers(left) and _has_labels_and_numbers(right) and _are_unrelated(left, right):
+        if _has_numbers(left) and _has_numbers(right) and _are_unrelated(left, right):
             cuts.append(span[0])
     return [[row[start:end] for row in grid] for start, end in pairwise([*cuts, len(used)])] if cuts[1:] else [grid]
 
 
-def _has_labels_and_numbers(rows: list[Row]) -> bool:
-    cells = [list(filter(None, row)) for row in rows[:_SAMPLE] if filled(row) > 1]
-    return any(not is_figure(row[0]) and any(map(is_figure, row[1:])) for row in cells) or any(
-        map(_is_names, cells[:1])
-    )
+def _has_numbers(rows: list[Row]) -> bool:
+    return any(filled(row) > 1 and any(map(is_figure, row)) for row in rows[:_SAMPLE])
 
 
 def _are_unrelated(left: list[Row], right: list[Row]) -> bool:
@@ -80,7 +77,10 @@ def _is_names(row: Row) -> bool:
 def _begins_a_table(grid: list[Row], number: int, last: int) -> bool:
     """Whether these names stand over numbers, or over rows of another form than the last one."""
     row, below = grid[number], grid[number + 1 : number + 1 + _HEADER_ROWS]
-    if not below or not any(below[0]):
+    capitals = {cell[0].isupper() for cell in row if cell[:1].isalpha() and not any(map(str.isupper, cell[1:]))}
+    if (
+        not below or not any(below[0]) or (len(capitals) > 1 and filled(row) == filled(grid[last]) == 2)
+    ):  # `Cy, pending`.
         return False
     if any(name and is_quantity(cell) for other in below for name, cell in zip(row, other, strict=False)):
         return True

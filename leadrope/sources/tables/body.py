@@ -1,16 +1,18 @@
 """Makes records of the rows under a header: without totals and remarks, and each with the name of its group."""
 
+import re
 from collections.abc import Callable
 from itertools import pairwise
 
 from leadrope.sources.tables.cells import Row, filled, shown
-from leadrope.sources.tables.figures import is_quantity
+from leadrope.sources.tables.figures import is_figure, is_quantity
 from leadrope.sources.tables.header import Parts
 from leadrope.sources.tables.totals import totals_in
 
 Note = Callable[[str], None]
 
 SECTION = "section"
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _SAMPLE, _STRAGGLERS, _SENTENCE = 200, 3, 4
 
 
@@ -43,34 +45,30 @@ def records_of(parts: Parts, note: Note) -> tuple[Row, list[Row]]:
 
 
 def _lone_cells(parts: Parts, totals: set[int]) -> tuple[set[int], set[int]]:
-    """The headings and the remarks. In a narrow table, a name may also stand alone because its value is missing."""
+    """The headings and the remarks. A name may also stand alone because its values are missing, and then it stays."""
     body, titles = parts.body, {next(filter(None, row)) for row in parts.titles}
     full = [n for n, row in enumerate(body) if filled(row) > 1 and n not in totals]
     lone = [n for n, row in enumerate(body) if filled(row) == 1 and n not in totals and not is_quantity(max(row))]
-    if not full or len(lone) > 2 * len(full) + _STRAGGLERS:
+    if not full:
         return set(), set()
-    first = min(next(n for n, cell in enumerate(body[row]) if cell) for row in full[:_SAMPLE])
-    cells = [body[n][first] for n in full[:_SAMPLE]]
-    is_dated = 2 * sum(map(is_quantity, cells)) > len(cells)
-    longest = max(len(cell.split()) for cell in cells)
-    is_double_spaced = all(b - a > 1 for a, b in pairwise(full[:_SAMPLE])) and len(full) > 2
+    sample = [body[n] for n in full[:_SAMPLE]]
+    first = min(row.index(next(filter(None, row))) for row in sample)
+    numeric = [2 * sum(map(is_quantity, cells)) > len(cells) for cells in zip(*sample, strict=True)]
+    has_capitals = any(row[first].isupper() for row in sample)
+    is_double_spaced = len(full) > 2 and all(b - a > 1 for a, b in pairwise(full[:_SAMPLE]))
     headings, remarks = set[int](), set[int]()
     for n in lone:
-        text = max(body[n])
-        is_apart = n - 1 in totals or n - 1 in remarks or (not any(body[n - 1]) and not is_double_spaced)
-        is_prose = ": " in text or text.startswith("*") or len(text.split()) > max(longest, _SENTENCE)
-        is_misplaced = (
-            all(is_quantity(body[row][body[n].index(text)]) for row in full[:_STRAGGLERS]) and not body[n][first]
-        )
-        if text in titles or is_prose or is_misplaced or (n > full[-1] and (is_apart or is_dated)):
+        column = body[n].index(text := max(body[n]))
+        is_apart = n - 1 in totals or n - 1 in remarks or (n > 0 and not any(body[n - 1]) and not is_double_spaced)
+        is_unlike = is_apart or numeric[column] or (text.isupper() and not has_capitals)
+        if n > full[-1]:
+            remarks |= {n} if is_unlike or ": " in text or text.startswith("*") else set()
+        elif text in titles or (is_unlike and (column > first or len(text.split()) > _SENTENCE)):
             remarks.add(n)
-        elif (
-            n < full[-1]
-            and any(body[n][: first + 1])
-            and (is_apart or is_dated or (not n and len(lone) > 1) or headings)
-        ):
+        elif is_unlike:
             headings.add(n)
-    return headings, remarks
+    opening = {n for n in lone if n < full[0]} - remarks  # It has only the header above it.
+    return headings | opening if headings or (opening and totals) else headings, remarks
 
 
 def _repeats(title: Row, row: Row) -> bool:
@@ -86,16 +84,23 @@ def _stragglers(body: list[Row], kept: list[int]) -> list[int]:
 
 
 def _fill_groups(header: Row, rows: list[Row], note: Note) -> None:
-    """A pivot table names each group once, in its first columns. So do merged cells, once they are saved as CSV."""
+    """A pivot table names each group once, in its first columns. So do merged cells, once they are saved as CSV.
+
+    A column may also be empty because there is nothing to say. It is filled only if it holds dates, or if the next
+    one has the same items in each group.
+    """
     for n, name in enumerate(header[:-1]):
         named = [row[n] for row in rows if row[n]]
         if not named and not name:
             continue
-        is_grouped = len(rows) > 2 and rows[0][n] and 1 < len(named) == len(set(named)) <= 2 * len(rows) / 3
-        if not is_grouped or not any(all(row[other] for row in rows) for other in range(n + 1, len(header))):
+        if not (rows and rows[0][n] and 1 < len(named) == len(set(named)) <= 2 * len(rows) / 3):
             return
-        if any(type(cell) is not str or cell.replace(".", "").isdigit() for cell in named) and len(named[0]) != 4:
-            return  # Numbers, and not years: they would be counted twice.
+        if any(is_figure(cell) and not _YEAR.fullmatch(cell) for cell in named):
+            return
+        items = [row[n + 1] for row in rows]
+        if not (all(map(is_quantity, named)) or (len(set(items)) < len(items) and not any(map(is_figure, items)))):
+            note(f"empty cells under `{name}` stay empty. If they mean the value above, fill them in")
+            return
         note(f"an empty cell under `{name}` is taken to mean the value above it")
         for above, row in pairwise(rows):
             row[n] = row[n] or above[n]

@@ -1,6 +1,7 @@
 """Reads a cell that is a number and nothing else."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from leadrope.sources.tables.cells import Exact
@@ -31,6 +32,7 @@ class Figure(NamedTuple):
     unit: str = ""
 
 
+@lru_cache(maxsize=2**16, typed=True)
 def figure(text: str, mark: str) -> Figure | None:
     """With this decimal mark. Postal codes, telephone numbers and long identifiers are none."""
     if isinstance(text, Exact):
