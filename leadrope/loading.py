@@ -12,6 +12,7 @@ from leadrope.errors import UsageError
 from leadrope.formatters import Family
 from leadrope.formatters.families import MESSAGES
 from leadrope.models import resolve, store
+from leadrope.models.catalogue import listed_window
 from leadrope.models.resolve import is_server, named
 from leadrope.system.ranges import check_range
 
@@ -50,7 +51,7 @@ def load(
         backend = _elsewhere(model, n_ctx, parallel, [name for name, value in local.items() if value is not None])
     else:
         backend = LlamaBackend(
-            resolve(model),
+            path := resolve(model),
             n_ctx=n_ctx,
             n_gpu_layers=n_gpu_layers,
             n_batch=n_batch,
@@ -59,6 +60,7 @@ def load(
             matcher=matcher,
             drafts=drafts,
             preambles=store.preambles(),
+            longest_window=listed_window(path),
         )
     try:
         if formatter and not backend.constrains:

@@ -9,6 +9,7 @@ from leadrope.engine.prompts.shortlist import shortlist
 from leadrope.engine.prompts.transcript import Transcript
 from leadrope.engine.strategies import Strategy
 from leadrope.engine.writer import Writer
+from leadrope.formatters.arguments import JsonArguments
 from leadrope.formatters.formatter import Definition
 from leadrope.messages import WRITE_MESSAGE, Context, Step
 from leadrope.shapes import JsonShape, Shape
@@ -47,7 +48,8 @@ class RunState:
     @property
     def answers_by_call(self) -> bool:
         """A typed answer is the argument of `write_message_to_user`, where a grammar can hold the model to it."""
-        return self.policy.reads_transcript and isinstance(self.shape, JsonShape) and self.writer.backend.constrains
+        is_json = isinstance(self.shape, JsonShape) and self.writer.formatter.family.calls.arguments == JsonArguments()
+        return self.policy.reads_transcript and is_json and self.writer.backend.constrains
 
     @cached_property
     def definitions(self) -> list[Definition]:

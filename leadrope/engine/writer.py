@@ -14,9 +14,9 @@ from leadrope.engine.prompts.window import MAX_CHARACTERS_PER_TOKEN
 from leadrope.engine.settings import Settings
 from leadrope.errors import BudgetError, OutputError
 from leadrope.formatters import Formatter, Prompt
-from leadrope.formatters.calls import until
 from leadrope.formatters.fences import FENCE
 from leadrope.formatters.formatter import Definition
+from leadrope.formatters.free_text import until
 from leadrope.formatters.markup import show
 from leadrope.grammars import Grammar
 from leadrope.grammars.nodes import NEVER, seq

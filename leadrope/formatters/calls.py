@@ -1,34 +1,19 @@
 """How a family writes tool calls. One description gives the text, the grammar and the parser."""
 
-import json
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
 
+from leadrope.formatters.arguments import JsonArguments
+from leadrope.formatters.free_text import NOT_BLANK, not_starting_with, until, without
 from leadrope.formatters.markup import Markers
-from leadrope.formatters.template import to_json
-from leadrope.grammars import charsets
-from leadrope.grammars.automata import restrict
-from leadrope.grammars.nodes import (
-    ANY_CHAR,
-    ANY_TEXT,
-    EMPTY,
-    NEVER,
-    Node,
-    chars,
-    choice,
-    lexeme,
-    optional,
-    repeat,
-    rule,
-    seq,
-)
+from leadrope.grammars.nodes import EMPTY, NEVER, Node, choice, lexeme, optional, repeat, rule, seq
+from leadrope.grammars.schema.document import Schema
 from leadrope.messages import WRITE_MESSAGE, ToolCall
 
 MAX_CALLS = 16
 
-_BLANK = charsets.of(" \t\r\n")
-_NOT_BLANK = seq(repeat(chars(_BLANK), 0, 4), chars(charsets.complement(_BLANK)), ANY_TEXT)
+_NAME = re.compile(r"[\w.:/ -]*")
 
 
 @dataclass(frozen=True)
@@ -46,7 +31,7 @@ class Reply:
 class CallSyntax:
     """Calls read `marker opening CALL (separator CALL)* closing`.
 
-    A CALL is `before_name NAME before_arguments JSON after_arguments`. Any of the parts may hold special tokens.
+    A CALL is `before_name NAME before_arguments ARGUMENTS after_arguments`. Any of the parts may hold special tokens.
     """
 
     marker: str
@@ -65,9 +50,12 @@ class CallSyntax:
     """A special token that the model may write before the marker."""
     prose_marker: str = ""
     """What the family writes before a message to the user."""
+    arguments: JsonArguments = field(default_factory=JsonArguments)
 
     def write(self, calls: Sequence[ToolCall]) -> str:
-        written = (self._head(call.name) + to_json(call.arguments) + self.after_arguments for call in calls)
+        written = (
+            self._head(call.name) + self.arguments.write(call.arguments) + self.after_arguments for call in calls
+        )
         return self.marker + self.opening + (self.separator or "").join(written) + self.closing
 
     @property
@@ -88,8 +76,8 @@ class CallSyntax:
         calls = seq(self._start(markers, prose), markers.node(self.opening), rest)
         return choice(calls, self._prose(markers) if prose else NEVER)
 
-    def parse(self, text: str) -> Reply:
-        """Read a reply that the grammar allowed, or the beginning of one."""
+    def parse(self, text: str, schemas: Mapping[str, Schema] | None = None) -> Reply:
+        """Read a reply that the grammar allowed, or the beginning of one, given the schemas of the tools' arguments."""
         text = text.removeprefix(self.optional_prefix)
         prose, marker, rest = text.partition(self.marker)
         if not marker or (prose and not self.follows_prose):
@@ -97,10 +85,10 @@ class CallSyntax:
         rest = rest.removeprefix(self.opening)
         calls: list[ToolCall] = []
         while rest and rest.startswith(self.before_name):
-            name, _, rest = rest.removeprefix(self.before_name).partition(self.before_arguments)
+            name, rest = self._name_in(rest.removeprefix(self.before_name))
             try:
-                arguments, end = json.JSONDecoder().raw_decode(rest)
-            except (json.JSONDecodeError, RecursionError):
+                arguments, end = self.arguments.read(rest, (schemas or {}).get(name, {}), self.after_arguments)
+            except (ValueError, RecursionError):
                 return Reply(prose, True, tuple(calls), unfinished=name.partition('"')[0])
             calls.append(ToolCall(name, arguments))
             _, _, rest = rest[end:].partition(self.after_arguments + (self.separator or "\0"))
@@ -120,6 +108,10 @@ class CallSyntax:
     def _message_call(self) -> str:
         return self.opening + self._head(WRITE_MESSAGE) + '{"message":'
 
+    def _name_in(self, text: str) -> tuple[str, str]:
+        name = text.partition(self.before_arguments)[0] if self.before_arguments else _NAME.findall(text)[0]
+        return name, text[len(name) + len(self.before_arguments) :]
+
     def _head(self, name: str) -> str:
         return self.before_name + name + self.before_arguments
 
@@ -131,31 +123,7 @@ class CallSyntax:
 
     def _prose(self, markers: Markers) -> Node:
         if self.follows_prose:
-            return _without(self.marker, may_be_blank=False)
+            return without(self.marker, may_be_blank=False)
         if self.prose_marker:
-            return seq(markers.node(self.prose_marker), lexeme("prose", _NOT_BLANK))
-        return _not_starting_with(self.marker[0], self.optional_prefix or self.marker)
-
-
-def until(marker: str, markers: Markers) -> Node:
-    """Any text, and then the marker."""
-    if marker in markers:
-        return seq(optional(_without(marker, may_be_blank=True)), markers.node(marker))
-    return _ending_at(marker)
-
-
-@cache
-def _without(marker: str, may_be_blank: bool) -> Node:
-    text = repeat(ANY_CHAR, 1) if may_be_blank else _NOT_BLANK
-    return lexeme("prose", restrict([text], [seq(ANY_TEXT, marker, ANY_TEXT)]))
-
-
-@cache
-def _ending_at(marker: str) -> Node:
-    return lexeme("lead-in", restrict([seq(ANY_TEXT, marker)], [seq(ANY_TEXT, marker, repeat(ANY_CHAR, 1))]))
-
-
-@cache
-def _not_starting_with(*starts: str) -> Node:
-    text = seq(chars(charsets.complement(_BLANK)), ANY_TEXT)
-    return lexeme("prose", restrict([text], [seq(choice(*starts), ANY_TEXT)]))
+            return seq(markers.node(self.prose_marker), lexeme("prose", NOT_BLANK))
+        return not_starting_with(self.marker[0], self.optional_prefix or self.marker)

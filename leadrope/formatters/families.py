@@ -3,7 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from leadrope.formatters.arguments import TaggedArguments
 from leadrope.formatters.calls import CallSyntax
+from leadrope.formatters.derivation import call_syntax_of
+from leadrope.formatters.template import ChatTemplate
+from leadrope.messages import ToolCall
 
 
 @dataclass(frozen=True)
@@ -210,6 +214,22 @@ GPT_OSS = Family(
     thinking=Thinking("<|channel|>analysis<|message|>", "<|end|>", "<|start|>assistant"),
 )
 
+# Most of its templates show results and no calls, so those cannot be read from them.
+LFM2 = Family(
+    "lfm2",
+    _BOS + _CHATML,
+    calls=CallSyntax(
+        "<|tool_call_start|>",
+        "",
+        "(",
+        ")",
+        opening="[",
+        closing="]<|tool_call_end|>",
+        arguments=TaggedArguments(true="True"),
+    ),
+    result_role="tool",
+)
+
 # The first family whose signs are all in a template is that template's.
 _SIGNS: list[tuple[Family, tuple[str, ...]]] = [
     (GPT_OSS, ("<|channel|>",)),
@@ -222,6 +242,7 @@ _SIGNS: list[tuple[Family, tuple[str, ...]]] = [
     (PHI_3, ("<|assistant|>", "<|end|>")),
     (GEMMA, ("<start_of_turn>",)),
     (SMOLLM2, ("<|im_start|>system\nYou are a helpful AI assistant named SmolLM",)),
+    (LFM2, ("<|im_start|>", "List of tools: ")),
     (HERMES, ("<|im_start|>tool",)),
     (QWEN, ("<|im_start|>", "<tool_call>")),
     (CHATML, ("<|im_start|>",)),
@@ -233,4 +254,19 @@ FAMILIES = {family.name: family for family, _ in sorted(_SIGNS, key=lambda entry
 
 
 def detect(template: str) -> Family:
-    return next(family for family, signs in _SIGNS if all(sign in template for sign in signs))
+    """A listed family; or if the template writes calls in another way, one that is read from it."""
+    family = replace(
+        next(family for family, signs in _SIGNS if all(sign in template for sign in signs)), template=template
+    )
+    derived = call_syntax_of(ChatTemplate(template, "", ""))
+    # Templates that are told apart only by common tags may write calls in any way.
+    is_vague = family.name in (GENERIC.name, CHATML.name, QWEN.name, HERMES.name, PHI_3.name)
+    is_vague |= derived is not None and isinstance(derived.arguments, TaggedArguments) and family.name != LFM2.name
+    if derived is None or not is_vague or _writes_alike(derived, family.calls):
+        return family
+    return Family("derived", template, derived, result_role="tool", history="structured")
+
+
+def _writes_alike(one: CallSyntax, other: CallSyntax) -> bool:
+    calls = [ToolCall("name", {"key": "text"})]
+    return "".join(one.write(calls).split()) == "".join(other.write(calls).split())

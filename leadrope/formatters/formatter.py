@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any, Self
 
 from leadrope.errors import FormatError, UsageError
@@ -40,6 +39,7 @@ class Formatter:
         self.family = family
         self.markers = markers
         self._template = ChatTemplate(family.template, markers.bos, markers.eos)
+        self._instructs_on_tools = False
         # Each ability is assumed while it is tried.
         self._result_role, self._keeps_system, self._lists_tools = family.result_role, True, True
         if "USER-PROBE" not in self._render(_PROBE[1:2], ()):
@@ -48,6 +48,8 @@ class Formatter:
             self._result_role = None
         self._keeps_system = self._shows("SYSTEM-PROBE", _PROBE)
         self._lists_tools = self._shows("TOOL-PROBE", _PROBE[:2], [_PROBE_TOOL])
+        if self._keeps_system and self._lists_tools:
+            self._instructs_on_tools = self._own_instructions(with_tools=False) not in ("", self._own_instructions())
         self.thinking = family.thinking or (Thinking() if self._thinks() else None)
 
     @classmethod
@@ -63,7 +65,7 @@ class Formatter:
                 raise FormatError(
                     f"The model has no chat template. Name its format with `formatter=` or `--formatter`: {names}."
                 )
-            wanted = replace(detect(template), template=template)
+            wanted = detect(template)
         return cls(wanted, markers)
 
     def render(self, messages: Sequence[Message], tools: Sequence[Definition] = ()) -> Prompt:
@@ -84,7 +86,9 @@ class Formatter:
             system["tools"] = to_json([definition["function"] for definition in definitions])
         elif tools and self._lists_tools:
             try:
-                return self._conversation(system, messages, tools=definitions)
+                own = self._own_instructions() if self._instructs_on_tools and instructions else ""
+                both = system | {"content": f"{own}\n\n{instructions}"} if own else system
+                return self._conversation(both, messages, tools=definitions)
             except FormatError:  # Some templates print types themselves, and fail on schemas they did not foresee.
                 pass
         if tools and not self.family.tools_field:
@@ -96,6 +100,18 @@ class Formatter:
         if system["content"] or "tools" in system:
             turns.insert(0, system if self._keeps_system else system | {"role": "user"})
         return self._template.render(_merged(turns), enable_thinking=True, **variables)
+
+    def _own_instructions(self, *, with_tools: bool = True) -> str:
+        """What the template says in place of a system message. If that is about the tools, ours is added to it."""
+        user, variables = {"role": "user", "content": "USER-PROBE"}, {"tools": [_PROBE_TOOL]} if with_tools else {}
+        try:
+            told = self._template.render([{"role": "system", "content": "SYSTEM-PROBE"}, user], **variables)
+            untold = self._template.render([user], **variables)
+        except FormatError:
+            return ""
+        before, _, after = told.partition("SYSTEM-PROBE")
+        own = untold[len(before) : len(untold) - len(after)]
+        return own if untold == before + own + after and "TOOL-PROBE" not in own else ""
 
     def _describe(self, definitions: list[Definition], instructions: str) -> str:
         words = self.family.tool_prompt

@@ -29,9 +29,8 @@ class ChatTemplate:
     def render(self, messages: list[dict[str, Any]], **variables: Any) -> str:
         """The conversation, up to where the assistant's next turn begins."""
         try:
-            return self._template.render(
-                messages=messages, add_generation_prompt=True, date_string=_now("%d %b %Y"), **variables
-            )
+            usual = {"add_generation_prompt": True, "date_string": _now("%d %b %Y")}
+            return self._template.render(messages=messages, **usual | variables)
         except Exception as error:  # A template is a program, and can fail in any way.
             raise FormatError(f"The chat template cannot render this conversation: {error}. {_FIX}") from None
 

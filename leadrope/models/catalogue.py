@@ -14,6 +14,8 @@ class ListedModel:
     sources: tuple[HubReference, ...]
     role: str
     note: str
+    window: int | None
+    """The longest that works, where the file claims a longer one."""
 
 
 @cache
@@ -24,9 +26,15 @@ def catalogue() -> dict[str, ListedModel]:
     entries = {}
     for line in path.read_text(encoding="utf-8").splitlines():
         if line.strip() and not line.startswith("#"):
-            name, gigabytes, sources, role, note = (column.strip() for column in line.split("|"))
+            name, gigabytes, sources, role, window, note = (column.strip() for column in line.split("|"))
             references = tuple(
                 replace(found, is_listed=True) for found in map(HubReference.parse, sources.split()) if found
             )
-            entries[name] = ListedModel(name, float(gigabytes), references, role, note)
+            entries[name] = ListedModel(name, float(gigabytes), references, role, note, int(window) if window else None)
     return entries
+
+
+def listed_window(file: Path) -> int | None:
+    """By the file's name, so that it holds for a copy too."""
+    models = (model for model in catalogue().values() if any(source.file == file.name for source in model.sources))
+    return next((model.window for model in models), None)

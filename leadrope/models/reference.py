@@ -11,10 +11,12 @@ _REFERENCE = re.compile(
     r"(?:hf://|hf:|(?:https?://)?(?:huggingface\.co|hf\.co)/)?"
     r"(?P<repository>\w[\w.-]*/\w[\w.-]*)"
     r"(?:/(?:resolve|blob|tree)/(?P<revision>[^/?]+))?"
-    r"(?:[/:](?P<file>[^?]+\.gguf)|:(?P<quantisation>\w+))?/?(?:\?.*)?",
+    r"(?:[/:](?P<file>[^?]+\.gguf)|:(?P<quantisation>[\w-]+))?/?(?:\?.*)?",
     re.IGNORECASE,
 )
-_QUANTISATION = re.compile(r"(?<![a-z0-9])(i?q\d(?:_[a-z0-9]{1,3})*|b?fp?(?:16|32))(?![a-z0-9])", re.IGNORECASE)
+_QUANTISATION = re.compile(
+    r"(?<![a-z0-9])((?:ud-)?[it]?q\d(?:_[a-z0-9]{1,3})*|b?fp?(?:16|32))(?![a-z0-9])", re.IGNORECASE
+)
 _PART = re.compile(r"-\d{5}-of-(\d{5})\.gguf$")
 
 

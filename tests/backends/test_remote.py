@@ -212,6 +212,20 @@ def test_a_busy_server_is_tried_again(compatible, site, monkeypatch):
     assert site.requests[-1].headers["authorization"] == "Bearer key"
 
 
+def test_a_reasoning_model_is_asked_again_without_what_it_refuses(compatible, site):
+    no_limit = (400, {"error": {"message": "Unsupported parameter: 'max_tokens' is not supported with this model."}})
+    no_sampling = (400, {"error": {"message": "Unsupported value: 'temperature' does not support 0.0."}})
+    compatible += [no_limit, no_sampling, stream("Hi"), stream("Again")]
+    model = leadrope.load(f"{site.url}#a")
+    assert [model.generate("Go", max_tokens=99), model.generate("Go", max_tokens=99)] == ["Hi", "Again"]
+    body = json.loads(site.requests[-1].body)
+    assert body["max_completion_tokens"] == 99 and not body.keys() & {"max_tokens", "temperature"}
+
+    compatible += [no_sampling]
+    with pytest.raises(ModelError, match="temperature"):
+        model.generate("Go", temperature=0.5)
+
+
 @pytest.mark.parametrize(
     ("reply", "error", "words"),
     [

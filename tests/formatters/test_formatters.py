@@ -60,6 +60,11 @@ def conversation(extra=""):
     ]
 
 
+def arguments_of(family, markers):
+    shape = Tool(temperature).shape
+    return family.calls.arguments.grammar(shape.outline.root, shape.schema, markers)
+
+
 def from_template(data, name):
     return Formatter.choose(None, (data / "templates" / f"{name}.jinja").read_text(encoding="utf-8"), MARKERS)
 
@@ -103,7 +108,7 @@ def test_content_never_becomes_a_special_token(formatter):
 @pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
 def test_what_the_grammar_allows_is_parsed_back(family, markers):
     syntax, random = family.calls, Random(0)
-    roots = {name: Tool(temperature).shape.outline.root for name in ("get", "get.all")}
+    roots = dict.fromkeys(("get", "get.all"), arguments_of(family, markers))
     grammar = Grammar(syntax.grammar(roots, markers, prose=False, message=False))
     for _ in range(20):
         text = drawing.text_of(grammar, random, 150)
@@ -118,7 +123,7 @@ def test_what_the_grammar_allows_is_parsed_back(family, markers):
 
 @pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
 def test_both_matchers_tell_prose_from_calls(judge, family):
-    syntax, roots = family.calls, {"get": Tool(temperature).shape.outline.root}
+    syntax, roots = family.calls, {"get": arguments_of(family, judge.vocabulary.markers)}
     grammar = Grammar(syntax.grammar(roots, judge.vocabulary.markers, prose=True, message=False))
     call, prose = syntax.write([ToolCall("get", {"city": "Oslo"})]), syntax.prose_marker + "It is 3 < 4, {so} `no`."
     expected = {call: True, prose: True, "": False, call.replace("get", "put"): False}
@@ -139,6 +144,15 @@ def test_streamed_prose_never_shows_part_of_a_marker():
 def test_a_template_that_prints_a_date_prints_today(data):
     text = show(from_template(data, "meta-llama-Llama-3.1-8B-Instruct").render(conversation()[:2]))
     assert f"Today Date: {date.today():%d %b %Y}" in text
+
+
+def test_our_instructions_do_not_displace_a_templates_own_for_tools(data):
+    granite, qwen = (
+        from_template(data, name) for name in ("ibm-granite-granite-3.3-2B-Instruct", "Qwen-Qwen2.5-7B-Instruct")
+    )
+    assert "fulfill the request.\n\nBe terse." in show(granite.render(conversation()[:2], TOOLS))
+    assert "You are Granite" not in show(granite.render(conversation()[:2]))
+    assert "You are Qwen" not in show(qwen.render(conversation()[:2], TOOLS))
 
 
 def test_thinking_is_read_from_the_template(data):

@@ -72,6 +72,7 @@ def test_the_catalogue_is_well_formed():
     [
         ("me/model", HubReference("me/model")),
         ("hf.co/me/model:q8_0", HubReference("me/model", None, "Q8_0")),
+        ("me/model:UD-Q4_K_XL", HubReference("me/model", None, "UD-Q4_K_XL")),
         ("hf://me/model/sub/m-Q4_K_M.gguf", HubReference("me/model", "sub/m-Q4_K_M.gguf", "Q4_K_M")),
         (
             "https://huggingface.co/me/m/blob/v1/m-fp16.gguf?download=true",

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from queue import Empty
@@ -13,8 +14,9 @@ from weakref import finalize
 from leadrope.backends.backend import Backend, Generation, Request
 from leadrope.backends.llama import machine, native, sizing
 from leadrope.backends.llama.job import Job
-from leadrope.backends.llama.matchers import GuidanceMatcher, NativeMatcher, TokenMatcher
+from leadrope.backends.llama.matchers import AfterSpace, GuidanceMatcher, NativeMatcher, TokenMatcher
 from leadrope.backends.llama.preambles import Preambles
+from leadrope.backends.llama.recurrent import recurrent_cache_bytes
 from leadrope.backends.llama.scheduler import Scheduler, closed_error
 from leadrope.backends.llama.vocabulary import Vocabulary
 from leadrope.errors import BudgetError, ModelError, UsageError
@@ -46,6 +48,7 @@ class LlamaBackend(Backend):
         matcher: MatcherName = "llguidance",
         drafts: bool = True,
         preambles: Path | None = None,
+        longest_window: int | None = None,
     ) -> None:
         check_range("n_ctx", n_ctx, 32, 2**24, whole=True)
         check_range("n_gpu_layers", n_gpu_layers, -1, whole=True)
@@ -56,6 +59,7 @@ class LlamaBackend(Backend):
             raise UsageError(f'`matcher` must be "llguidance" or "llama.cpp", not {matcher!r}.')
 
         footprint, gpus = _measure(path), native.gpus()
+        footprint = replace(footprint, trained_window=longest_window or footprint.trained_window)
         if n_gpu_layers != 0 and (advice := machine.unused_gpu_advice()):
             log.warning(advice)
         elif n_gpu_layers and not gpus:
@@ -70,7 +74,7 @@ class LlamaBackend(Backend):
             free_vram=vram,
         )
         if plan.window > footprint.trained_window > 0:
-            log.warning("The model was trained on %s tokens, and gets worse beyond them.", footprint.trained_window)
+            log.warning("The model works well up to %s tokens, and gets worse beyond them.", footprint.trained_window)
 
         threads = n_threads or machine.threads()
         # Two sequences for each request: a run may keep a tool transcript and a tool-free prompt.
@@ -97,6 +101,7 @@ class LlamaBackend(Backend):
             cells=plan.cells,
             parallel=self.parallel,
             sequences=sequences,
+            can_take_back=self._weights.can_take_back,
             drafts=drafts and self._weights.can_take_back,
             preambles=Preambles(context, preambles, identity) if preambles else None,
             crowding=None if n_threads or threads == 1 else machine.Crowding(threads),
@@ -124,7 +129,9 @@ class LlamaBackend(Backend):
                     f"cannot run in a window of {self.window:,}."
                 )
             preamble = common_length(vocabulary.encode(request.preamble), prompt[:-1]) if request.preamble else 0
-            job = Job(request, prompt, vocabulary, self._matcher(request.grammar), preamble)
+            new = partial(self._matcher, request.grammar)
+            spaced = AfterSpace(vocabulary, new) if vocabulary.expects_space(prompt) else None
+            job = Job(request, prompt, vocabulary, spaced if spaced and spaced.is_needed else new(), preamble)
         try:
             if not job.finished:  # It is if the grammar left no choice.
                 self._scheduler.submit(job)
@@ -173,7 +180,10 @@ def _measure(path: Path) -> sizing.Footprint:
     try:
         if not header.writes_text:
             raise ModelError(f"`{path}` is not a chat model: it cannot write text. Pass an instruction-tuned model.")
-        return sizing.Footprint(header.size, header.cache_bytes_per_token, header.layers, header.trained_window)
+        if header.can_take_back:
+            return sizing.Footprint(header.size, header.cache_bytes_per_token, header.layers, header.trained_window)
+        per_token, per_sequence = recurrent_cache_bytes(path)
+        return sizing.Footprint(header.size, per_token, header.layers, header.trained_window, per_sequence)
     finally:
         header.free()
 

@@ -24,6 +24,7 @@ class Job:
     ) -> None:
         self.tokens = list(prompt)
         self.preamble = prompt[:preamble]
+        self.prompt = prompt
         self._lookup = Lookup(vocabulary.pieces)
         self.outbox: SimpleQueue[str | Generation | Exception] = SimpleQueue()
         self.finished = False
@@ -66,13 +67,15 @@ class Job:
 
     def _choose(self, logits: NDArray[np.float32]) -> None:
         self._has_chosen = True
-        (token, logprob), second = self._sampler.choose(logits, self._matcher.mask())
-        if token in self._vocabulary.end_tokens:
-            self._finish("complete")
-        else:
-            self._matcher.accept(token)
-            rival = Piece(self._vocabulary.pieces[second.token].decode(errors="replace"), second.logprob)
-            self._extend([(token, logprob, rival)])
+        while True:
+            (token, logprob), second = self._sampler.choose(logits, self._matcher.mask())
+            if token in self._vocabulary.end_tokens:
+                self._finish("complete")
+                return
+            if (text := self._matcher.take(token)) is not None:
+                rival = Piece(self._vocabulary.pieces[second.token].decode(errors="replace"), second.logprob)
+                self._extend([(token, text, logprob, rival)])
+                return
 
     def check_deadline(self) -> None:
         if not self.finished and (self.abandoned or self._request.deadline.passed):
@@ -82,20 +85,20 @@ class Job:
         self.finished = True
         self.outbox.put(error)
 
-    def _extend(self, chosen: list[tuple[int, float | None, Piece | None]]) -> None:
-        tokens = chosen + [(token, None, None) for token in self._matcher.forced()]
+    def _extend(self, chosen: list[tuple[int, bytes, float | None, Piece | None]]) -> None:
+        tokens = chosen + [(token, self._vocabulary.pieces[token], None, None) for token in self._matcher.forced()]
         room = self._prompt_length + self._request.max_tokens - len(self.tokens)
-        for token, logprob, rival in tokens[:room]:
+        for token, text, logprob, rival in tokens[:room]:
             self.tokens.append(token)
-            self._output.add(self._vocabulary.pieces[token], logprob, rival)
+            self._output.add(text, logprob, rival)
             if self._output.stopped:
                 break
         if self._output.stopped or (self._matcher.complete and len(tokens) <= room):
             self._finish("complete")
         elif len(tokens) >= room:
             self._finish("max_tokens")
-        elif text := self._output.release():
-            self.outbox.put(text)
+        elif fresh := self._output.release():
+            self.outbox.put(fresh)
 
     def _finish(self, ending: Ending) -> None:
         self.finished = True

@@ -1,7 +1,7 @@
 """Which tokens may come next: by llguidance, by llama.cpp's own matcher, or with no grammar at all."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
 
 import numpy as np
@@ -42,6 +42,7 @@ class TokenMatcher:
     """The usual spelling of the dictated text that `forced` last left to the model."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
         self._usable = vocabulary.is_text.copy()
         self._usable[list(vocabulary.end_tokens)] = True
 
@@ -50,6 +51,11 @@ class TokenMatcher:
 
     def accept(self, token: int) -> None:
         pass
+
+    def take(self, token: int) -> bytes | None:
+        """Accept a token of the mask, and give its part of the output. None if it is refused, and is now masked."""
+        self.accept(token)
+        return self._vocabulary.pieces[token]
 
     def forced(self) -> list[int]:
         """Accept and give the tokens that the grammar now dictates."""
@@ -147,3 +153,47 @@ class NativeMatcher(TokenMatcher):
 
     def accept(self, token: int) -> None:
         self._sampler.accept(token)
+
+
+class AfterSpace(TokenMatcher):
+    """For a vocabulary that puts a space before a text. A model then begins `▁Yes`, though the grammar says `Yes`.
+
+    The first token is matched without that space. Which tokens fit so is known for sure only by trying each, so
+    `mask` admits those that begin well, and `take` may yet refuse the one that is chosen.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, new: Callable[[], TokenMatcher]) -> None:
+        super().__init__(vocabulary)
+        self._new, self._inner = new, new()
+        self.has_begun = False
+        first, starts = self._inner.mask(), vocabulary.unspaced_starts
+        self._first = np.where(vocabulary.is_spaced, first[starts] | (starts < 0), first)
+        self.is_needed = bool((first & ~vocabulary.is_spaced).any())
+        """False if the grammar itself begins with a space."""
+
+    def take(self, token: int) -> bytes | None:
+        if self.has_begun:
+            return self._inner.take(token)
+        matcher = self._new()
+        for part in self._vocabulary.unspaced(token):
+            if not matcher.mask()[part]:
+                self._first[token] = False
+                return None
+            matcher.accept(part)
+        self._inner, self.has_begun = matcher, True
+        return self._vocabulary.pieces[token].removeprefix(b" ")
+
+    def mask(self) -> Mask:
+        return self._inner.mask() if self.has_begun else self._first
+
+    def forced(self) -> list[int]:
+        tokens = self._inner.forced() if self.has_begun else []
+        self.held = self._inner.held
+        return tokens
+
+    def allowed(self, tokens: list[int]) -> list[int]:
+        return self._inner.allowed(tokens) if self.has_begun else []
+
+    @property
+    def complete(self) -> bool:
+        return self._inner.complete

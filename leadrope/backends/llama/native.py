@@ -135,6 +135,10 @@ class Weights:
         self.size: int = lib.llama_model_size(self.pointer)
         self.layers: int = lib.llama_model_n_layer(self.pointer)
         self.trained_window: int = lib.llama_model_n_ctx_train(self.pointer)
+        self.sliding_window: int = lib.llama_model_n_swa(self.pointer)
+        # Where the file declares one that llama.cpp does not apply, the model sees further than it ever has.
+        if not self.sliding_window and (declared := int(self._architecture("attention.sliding_window") or 0)):
+            self.trained_window = min(self.trained_window, declared)
         self.can_take_back: bool = not (
             lib.llama_model_is_recurrent(self.pointer) or lib.llama_model_is_hybrid(self.pointer)
         )
@@ -223,7 +227,7 @@ class LlamaContext:
         self._memory: Any = lib.llama_get_memory(self._pointer)
         self.batch_size: int = lib.llama_n_batch(self._pointer)
         self._batch = lib.llama_batch_init(self.batch_size, 0, 1)
-        self._token_count = weights.token_count
+        self._token_count, self._sliding_window = weights.token_count, weights.sliding_window
 
     def decode(self, chunks: Sequence[Chunk]) -> list[list[NDArray[np.float32]]] | None:
         """One pass. Gives each chunk's logits, valid until the next; None if the cache is full."""
@@ -247,8 +251,15 @@ class LlamaContext:
         lib.llama_set_n_threads(self._pointer, threads, threads)
 
     def truncate(self, sequence: int, length: int) -> bool:
-        """Forget a sequence from a position on. A recurrent model can only forget all of it."""
-        return bool(lib.llama_memory_seq_rm(self._memory, sequence, length or -1, -1))
+        """Forget a sequence from a position on. False if it cannot go on from there, and must be forgotten whole.
+
+        A recurrent model keeps only its last state, and one with a sliding window may have lost the cells before it.
+        """
+        if not lib.llama_memory_seq_rm(self._memory, sequence, length or -1, -1):
+            return False
+        if not (length and self._sliding_window):
+            return True
+        return bool(0 <= lib.llama_memory_seq_pos_min(self._memory, sequence) <= max(length - self._sliding_window, 0))
 
     def copy(self, source: int, target: int) -> None:
         """Give an empty sequence the cells of another; nothing is duplicated."""

@@ -18,6 +18,8 @@ from leadrope.text.prefixes import common_length
 # Cells kept free for each running job when another is admitted, so that few have to be set back.
 _HEADROOM = 64
 _WORTH_WAITING_FOR = 16
+# A template may begin the reply with a few tokens that it leaves out once that reply is history.
+_TEMPLATE_TOKENS = 4
 
 
 class _Part(NamedTuple):
@@ -36,6 +38,7 @@ class Scheduler:
         cells: int,
         parallel: int,
         sequences: int,
+        can_take_back: bool,
         drafts: bool,
         preambles: Preambles | None,
         crowding: Crowding | None,
@@ -46,7 +49,8 @@ class Scheduler:
         self._crowding = crowding
         self._free = free
         self._context = context
-        self._cache = PrefixCache(context, sequences)
+        self._cache = PrefixCache(context, sequences, can_take_back=can_take_back)
+        self._can_take_back = can_take_back
         self._cells = cells
         self._parallel = parallel
         self._waiting: deque[Job] = deque()
@@ -119,6 +123,8 @@ class Scheduler:
         if self._preambles and len(preamble) - len(slot.tokens) >= MIN_TOKENS and self._preambles.has(preamble):
             self._cache.clear(slot)
             slot.tokens = list(preamble) if self._preambles.load(slot.sequence, preamble) else []
+            if slot.tokens and not self._can_take_back:
+                self._cache.checkpoint(slot)
 
     def _pass(self) -> None:
         if self._crowding:
@@ -137,6 +143,8 @@ class Scheduler:
             job.note_pass(part.chunk.position, len(part.chunk.tokens))
             if self._preambles and len(slot.tokens) == self._stop_for_saving(job, part.chunk.position):
                 self._preambles.save(slot.sequence, job.preamble)
+            if len(slot.tokens) in self._checkpoints(job):
+                self._cache.checkpoint(slot)
             try:
                 if rows:
                     job.advance(rows, part.draft)
@@ -151,7 +159,9 @@ class Scheduler:
         chunks, room = {}, self._context.batch_size
         for job, slot in sorted(self._running.items(), key=lambda item: _unread(*item)):
             start = len(slot.tokens)
-            if tokens := job.tokens[start : self._stop_for_saving(job, start)][:room]:
+            stops = (self._stop_for_saving(job, start), *self._checkpoints(job))
+            end = min((stop for stop in stops if stop and stop > start), default=None)
+            if tokens := job.tokens[start:end][:room]:
                 chunks[job] = Chunk(slot.sequence, start, tokens, int(start + len(tokens) == len(job.tokens)))
                 room -= len(tokens)
 
@@ -168,6 +178,10 @@ class Scheduler:
         """The end of the job's preamble, if that is ahead and should be saved before any of the task is read."""
         end = len(job.preamble)
         return end if position < end >= MIN_TOKENS and self._preambles and self._preambles.wants(job.preamble) else None
+
+    def _checkpoints(self, job: Job) -> tuple[int, ...]:
+        """Where later prompts will part from this one: after the instructions and tools, and just before its end."""
+        return () if self._can_take_back else (len(job.preamble), len(job.prompt) - _TEMPLATE_TOKENS)
 
     def _make_room(self) -> None:
         """The cache is full: forget an idle sequence, or else set the newest job back to waiting."""

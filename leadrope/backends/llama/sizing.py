@@ -22,9 +22,10 @@ class Footprint:
     cache_bytes_per_token: int
     layers: int
     trained_window: int
+    state_bytes_per_sequence: int = 0
 
-    def bytes_for(self, window: int) -> int:
-        return self.weight_bytes + window * self.cache_bytes_per_token
+    def bytes_for(self, window: int, requests: int) -> int:
+        return self.weight_bytes + window * self.cache_bytes_per_token + 2 * requests * self.state_bytes_per_sequence
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def plan(
     windows = [window] if window else [min(size, model.trained_window or size) for size in _WINDOWS]
     needed = 0.0
     for size in windows:
-        total = model.bytes_for(size)
+        total = model.bytes_for(size, parallel or _FEW_REQUESTS)
         fitting = min(max(int((free_vram - _GPU_RESERVE) / total * every_layer), 0), every_layer)
         layers = fitting if gpu_layers is None else every_layer if gpu_layers < 0 else min(gpu_layers, every_layer)
         layers = layers if free_vram else 0
@@ -61,6 +62,7 @@ def plan(
         if needed <= free_ram:
             spare = max(free_vram - _GPU_RESERVE - total, 0) * _GPU_SHARE if layers == every_layer else 0
             room = size + int(spare / max(model.cache_bytes_per_token, 1))
+            spare *= not model.state_bytes_per_sequence  # More requests would each need a state.
             requests = parallel or min(max(room // _CELLS_A_REQUEST if spare else 0, _FEW_REQUESTS), _MANY_REQUESTS)
             return Plan(size, layers, requests, min(room, max(size, requests * _CELLS_A_REQUEST)))
     raise ModelError(

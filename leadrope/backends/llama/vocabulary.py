@@ -1,11 +1,13 @@
 """Prompts to tokens, with special tokens only where the prompt has them."""
 
 import re
+from functools import cached_property
 from itertools import groupby, pairwise
 from types import SimpleNamespace
 
 import numpy as np
 from llguidance import LLTokenizer, TokenizerWrapper
+from numpy.typing import NDArray
 
 from leadrope.backends.llama.native import Token, Weights
 from leadrope.formatters import Markers, Prompt
@@ -52,6 +54,25 @@ class Vocabulary:
         cuts = [0, *(found.start() + 1 for found in self._added.finditer(text)), len(text)]
         parts = (text[start:end].encode(errors="replace") for start, end in pairwise(cuts))
         return [token for part in parts for token in self._weights.tokenize(part)]
+
+    def expects_space(self, prompt: list[int]) -> bool:
+        """Whether the tokenizer would put a space before a text that followed this prompt."""
+        return self._weights.adds_space and not self.pieces[prompt[-1]][-1:].isspace()
+
+    def unspaced(self, token: int) -> list[int]:
+        """The tokens of the same text without its space."""
+        return self.encode_text(self.pieces[token][1:].decode(errors="ignore")) if self.is_spaced[token] else [token]
+
+    @cached_property
+    def is_spaced(self) -> NDArray[np.bool_]:
+        return np.array(
+            [is_text and piece[:1] == b" " for piece, is_text in zip(self.pieces, self.is_text, strict=True)]
+        )
+
+    @cached_property
+    def unspaced_starts(self) -> NDArray[np.int64]:
+        """The first of each token's `unspaced` ones, or -1 for the space alone."""
+        return np.array([next(iter(self.unspaced(token)), -1) for token in range(len(self.pieces))])
 
     def _llguidance_tokenizer(self, special: list[int]) -> LLTokenizer:
         class Tokenizer(SimpleNamespace):

@@ -16,7 +16,8 @@ from leadrope.backends.remote.http import Server
 from leadrope.errors import ModelError
 from leadrope.formatters import Markers, Prompt
 from leadrope.formatters.families import detect
-from leadrope.grammars.nodes import Special, reachable
+from leadrope.grammars import Grammar
+from leadrope.grammars.nodes import Special, optional, reachable, seq
 from leadrope.messages import Usage
 
 _MARKUP = re.compile(r"<[^<>\s]{1,40}>|\[/?[A-Z_]{2,40}\]")
@@ -38,6 +39,8 @@ class LlamaServerBackend(Backend):
         self._ids = {text: ids[0] for text, ids in tokens.items() if len(ids) == 1}
         self.markers = Markers(self._ids, *ends)
         self._bos = self._tokenize("", add_special=True)[:1]
+        pieces = server.json(f"{server.root}/tokenize", {"content": "a", "with_pieces": True})["tokens"]
+        self._adds_space = any(isinstance(token, dict) and token.get("piece") in (" a", " ") for token in pieces)
         # It matches added tokens in any text, so text is cut after their first character.
         added = [text for text, token in self._ids.items() if token in self._tokenize(text)]
         self._added = re.compile("|".join(f"(?<={re.escape(t[0])})(?={re.escape(t[1:])})" for t in added) or "(?!)")
@@ -48,11 +51,20 @@ class LlamaServerBackend(Backend):
     def stream(self, request: Request) -> Generator[str, None, Generation]:
         prompt, output, started = self._encode(request.prompt), Output(request), time.monotonic()
         sampling = {name: value for name, value in asdict(request.sampling).items() if value is not None}
+        # Such a vocabulary puts a space before a text, so the model's first token has one. It is no part of the output.
+        is_spaced = self._adds_space and isinstance(
+            next(p for p in reversed(request.prompt) if str(p).strip()), Special
+        )
+        grammar = (
+            Grammar(seq(optional(" "), request.grammar.root))
+            if is_spaced and request.grammar and not request.grammar.source
+            else request.grammar
+        )
         nodes = reachable(request.grammar.root) if request.grammar else ()
         body = {
             "prompt": prompt,
             "n_predict": request.max_tokens,
-            "grammar": request.grammar.gbnf if request.grammar else "",
+            "grammar": grammar.gbnf if grammar else "",
             "preserved_tokens": [node.text for node in nodes if isinstance(node, Special)],
             "n_probs": 2,
             "stream": True,
@@ -63,7 +75,8 @@ class LlamaServerBackend(Backend):
         with closing(self._server.events(f"{self._server.root}/completion", body, request.deadline)) as events:
             for last in events:
                 for piece in self._pieces(last):
-                    output.add(piece.text.encode(), piece.logprob, piece.rival)
+                    output.add(piece.text.removeprefix(" " * is_spaced).encode(), piece.logprob, piece.rival)
+                    is_spaced = False
                 if output.stopped or last["stop"]:
                     break
                 if text := output.release():
@@ -86,7 +99,7 @@ class LlamaServerBackend(Backend):
             ending == "complete"
             and not output.stopped
             and request.grammar
-            and not request.grammar.accepts(generation.text)
+            and not any(request.grammar.accepts(lead + generation.text) for lead in ("", " "))
         ):
             raise ModelError(f"{self._server.root} did not keep to the grammar: {generation.text!r:.200}")
         return generation

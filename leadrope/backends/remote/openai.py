@@ -1,11 +1,13 @@
 """Servers with OpenAI's chat API: Ollama, vLLM and the like."""
 
 import logging
+import re
 from collections.abc import Generator
 from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
+import httpx
 from pydantic import BaseModel, ValidationError
 
 from leadrope.backends.backend import Generation, Request
@@ -22,6 +24,8 @@ _Parsed = TypeVar("_Parsed", bound=BaseModel)
 
 # Ollama does not say how long its window is, and this is its default.
 _USUAL_WINDOW = 4096
+_SAMPLING = ("temperature", "top_p", "presence_penalty", "frequency_penalty", "seed")
+_UNSUPPORTED = re.compile(r"Unsupported (?:parameter|value): '(\w+)'")
 _ENDED = ("stop", "eos", "eos_token")
 # Ollama reads the first, and vLLM and llama-server the second. Other servers may refuse them.
 _NO_THINKING = {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thinking": False}}
@@ -77,6 +81,7 @@ class OpenAIBackend(ChatBackend):
             raise ModelError(f"{lack}Name a model of the server, as in `{server.api}#NAME`. It has: {names}.")
         self.window = min(filter(None, (window, model.max_model_len)), default=_USUAL_WINDOW)
         self.parallel = parallel or 4
+        self._unsupported: set[str] = set()
         self.placement = f"{server.api}, window of {self.window:,} tokens"
 
     def answer(self, turns: Turns, request: Request) -> Generator[str, None, Generation]:
@@ -102,8 +107,7 @@ class OpenAIBackend(ChatBackend):
         for name in ("top_k", "min_p", "repeat_penalty"):
             if getattr(sampling, name) != getattr(usual, name):
                 raise UsageError(f"OpenAI's API has no `{name}`, so {self._server.api} cannot be asked for it.")
-        names = ("temperature", "top_p", "presence_penalty", "frequency_penalty", "seed")
-        body: dict[str, Any] = {name: value for name in names if (value := getattr(sampling, name)) is not None}
+        body: dict[str, Any] = {name: value for name in _SAMPLING if (value := getattr(sampling, name)) is not None}
         body |= {"model": self.name, "messages": turns, "stream": True, "stream_options": {"include_usage": True}}
         # Our count is an estimate, and vLLM refuses a request that could pass its window.
         body["max_tokens"] = min(request.max_tokens, max(self.room_after(turns) * 3 // 4, 16))
@@ -112,6 +116,20 @@ class OpenAIBackend(ChatBackend):
         return body
 
     def _reply(self, body: dict[str, Any], request: Request) -> Reply:
+        """A model that reasons may refuse `max_tokens` and the settings of sampling. Its server says which."""
+        asked_for = {name for name in _SAMPLING if body.get(name) != getattr(Sampling(), name)}
+        while True:
+            sent = {name: value for name, value in body.items() if name in asked_for or name not in self._unsupported}
+            sent |= {"max_completion_tokens": body["max_tokens"]} if "max_tokens" not in sent else {}
+            try:
+                return (yield from self._streamed(sent, request))
+            except ServerRefused as refusal:
+                named = _UNSUPPORTED.search(str(refusal)) if refusal.status == httpx.codes.BAD_REQUEST else None
+                if not named or named[1] not in (sent.keys() & {"max_tokens", *_SAMPLING}) - asked_for:
+                    raise
+                self._unsupported.add(named[1])
+
+    def _streamed(self, body: dict[str, Any], request: Request) -> Reply:
         reason, refusal, usage = None, "", Usage()
         with closing(self._server.events(f"{self._server.api}/chat/completions", body, request.deadline)) as events:
             for chunk in (self._parsed(_Chunk, event) for event in events):

@@ -62,15 +62,16 @@ def _reply(state: RunState, prompt: Prompt, offer: Offer, told: str) -> Generato
     syntax, markers = writer.formatter.family.calls, writer.formatter.markers
     by_call = offer.may_answer and state.answers_by_call
     in_prose = offer.may_answer and not by_call
-    grammar = Grammar(syntax.grammar(offer.grammars, markers, prose=in_prose, message=by_call))
+    schemas = {name: offer.shapes[name].schema for name in offer.grammars}
+    tools = {name: syntax.arguments.grammar(root, schemas[name], markers) for name, root in offer.grammars.items()}
+    grammar = Grammar(syntax.grammar(tools, markers, prose=in_prose, message=by_call))
     is_the_message = state.policy.reads_transcript and state.shape is PROSE
     wanted: Prose = "none" if not in_prose else "whole" if is_the_message else "start"
-    schemas = {name: offer.shapes[name].schema for name in offer.grammars}
     generation = yield from writer.reply(
         prompt, grammar, prose=wanted, tools=schemas, least_sure=doubt.call if doubt else 0
     )
 
-    reply = syntax.parse(generation.text)
+    reply = syntax.parse(generation.text, schemas)
     calls = reply.calls
     if reply.unfinished == WRITE_MESSAGE:
         return (yield from _finish_message_call(state, prompt + markers.split(syntax.message_head), offer))

@@ -49,7 +49,7 @@ class RowForm:
 
     def lacks(self, row: Row) -> list[int]:
         """The columns in which it has not the usual label."""
-        return [n for n, is_code in self.labels.items() if not re.search(r"\d" if is_code else r"\w", row[n])]
+        return [n for n, is_code in self.labels.items() if not re.search(r"\d" if is_code else r"[^-–—.*]", row[n])]
 
     def is_plainly_data(self, row: Row) -> bool:
         """A total has one label, not a date and a name."""
