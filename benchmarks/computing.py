@@ -1,18 +1,12 @@
-"""Questions for `Python` and for `Tables`. A program works out each right answer."""
+"""Questions on sums, dates and a table, each with the answer that a program works out."""
 
-import argparse
 import csv
 import math
 import random
-import re
 import statistics
-import tempfile
 from collections import Counter
 from datetime import date, timedelta
 from pathlib import Path
-
-import leadrope
-from leadrope.tools import Python, Tables
 
 Questions = list[tuple[str, object]]
 
@@ -99,40 +93,3 @@ def sales(draw: random.Random, path: Path) -> Questions:
         ("Which region has the most orders?", Counter(of("Region")).most_common(1)[0][0]),
         ("How many orders were placed after 30 September 2024?", sum(d > date(2024, 9, 30) for d in of("Order Date"))),
     ]
-
-
-def is_right(answer: str, truth: object) -> bool:
-    """It must be short, so that a whole table does not pass for holding the answer."""
-    if len(answer.splitlines()) > 3:
-        return False
-    if isinstance(truth, date):
-        return any(form in answer for form in (str(truth), f"{truth:%B %d, %Y}", f"{truth:%d %B %Y}"))
-    if isinstance(truth, int | float):
-        numbers = re.findall(r"-?\d+(?:\.\d+)?(?:e\+?\d+)?", answer.replace(",", ""))
-        return any(abs(float(number) - truth) < 0.011 for number in numbers)
-    return str(truth) in answer
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="smollm2")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--only", choices=["python", "table"])
-    arguments = parser.parse_args()
-    draw = random.Random(arguments.seed)
-    with leadrope.load(arguments.model) as model, tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "sales.csv")
-        sets = {"python": (sums(draw), Python()), "table": (sales(draw, path), Tables(path))}
-        for name in [arguments.only] if arguments.only else sets:
-            questions, toolkit = sets[name]
-            runs = [leadrope.Agent(model, [toolkit]).run(question) for question, _ in questions]
-            marks = [is_right(run.answer or "", truth) for run, (_, truth) in zip(runs, questions, strict=True)]
-            for run, (question, truth), mark in zip(runs, questions, marks, strict=True):
-                if not mark:
-                    print(f"{question} {truth}", *(f"{s.arguments} {s.result}"[:400] for s in run.steps), sep="\n    ")
-            seconds = statistics.median(run.usage.seconds for run in runs)
-            print(f"{name}: {sum(marks)} of {len(marks)}, median {seconds:.1f} s", flush=True)
-
-
-if __name__ == "__main__":
-    main()

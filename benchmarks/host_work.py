@@ -11,7 +11,7 @@ import llama_cpp
 
 import leadrope
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from random_models import read_tokenizer, write_model
 
 SEQUENCES, TOKENS = 32, 100

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from pages import serving
+from loopback import serving
 
 # Every field has its label on the page, so the scripted model is never asked.
 JOB = """

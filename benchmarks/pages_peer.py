@@ -1,6 +1,7 @@
 """Pages a minute: `collect`, then llama-cpp-agent on trafilatura's text, with the same model, threads and pages."""
 
 import argparse
+import tempfile
 import time
 from enum import Enum
 from pathlib import Path
@@ -12,9 +13,11 @@ from llama_cpp_agent.providers import LlamaCppPythonProvider
 from pydantic import BaseModel, Field
 
 import leadrope
+from cases import FIELDS, rows
 from leadrope.backends.llama import machine
+from leadrope.collect import collect
+from leadrope.evaluation.scoring import same
 from leadrope.models import resolve
-from pages import NAMES, TRUTH, is_right, read_cases, run
 
 # What fits a window of 4,096 tokens beside the instructions and the answer.
 MAX_TOKENS = 3200
@@ -59,25 +62,24 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds pages/")
     parser.add_argument("--model", default="smollm2")
     parser.add_argument("--limit", type=int, default=10, help="pages of each kind")
-    parser.add_argument("--kind", choices=TRUTH, help="only these")
+    parser.add_argument("--kind", choices=FIELDS, help="only these")
     arguments = parser.parse_args()
     path, threads = resolve(arguments.model), machine.threads()
-    with leadrope.load(path, n_ctx=4096) as model:
+    with leadrope.load(path, n_ctx=4096) as model, tempfile.TemporaryDirectory() as folder:
         llama = Llama(str(path), n_ctx=4096, n_threads=threads, n_threads_batch=threads, verbose=False)
-        for (kind, keys), record in zip(TRUTH.items(), (Article, Product), strict=True):
+        labelled = rows(arguments.data, Path(folder))
+        for (kind, fields), record in zip(FIELDS.items(), (Article, Product), strict=True):
             if arguments.kind not in (None, kind):
                 continue
-            cases = read_cases(arguments.data, kind)[: arguments.limit]
-            rows, seconds = run(model, cases, NAMES[kind][0])
-            started, theirs = time.perf_counter(), [ask_peer(llama, record, case["body"]) for case in cases]
-            results = {
-                "leadrope": ([row.data or {} for row in rows], seconds),
-                "llama-cpp-agent": (theirs, time.perf_counter() - started),
-            }
+            cases = [case for case in labelled if case["kind"] == kind][: arguments.limit]
+            pages, started = [Path(case["page"]) for case in cases], time.perf_counter()
+            job = collect(pages, fields, output=Path(folder, f"{kind}.jsonl"), model=model, progress=False)
+            results = {"leadrope": ([row.data or {} for row in job], time.perf_counter() - started)}
+            started, theirs = time.perf_counter(), [ask_peer(llama, record, page.read_bytes()) for page in pages]
+            results["llama-cpp-agent"] = theirs, time.perf_counter() - started
             for name, (records, took) in results.items():
-                right = sum(
-                    is_right(key, one.get(key), case) for one, case in zip(records, cases, strict=True) for key in keys
-                )
+                pairs = zip(records, cases, strict=True)
+                right = sum(same(one.get(key), label) for one, case in pairs for key, label in case["row"].items())
                 rate = 60 * len(cases) / took
                 print(
                     f"{kind}, {name}: {took:.0f} s, {rate:.1f} a minute, {right} of {3 * len(cases)} right", flush=True

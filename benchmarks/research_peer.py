@@ -11,10 +11,11 @@ from llama_cpp_agent import FunctionCallingAgent, LlamaCppFunctionTool
 from llama_cpp_agent.providers import LlamaCppPythonProvider
 
 import leadrope
+from cases import questions
 from leadrope.backends.llama import machine
+from leadrope.evaluation.scoring import holds
 from leadrope.models import resolve
 from leadrope.tools import Documents
-from research import outcome, read_cases
 
 # Its loop has no limit of its own.
 MAX_STEPS = 4
@@ -65,7 +66,7 @@ def main() -> None:
     parser.add_argument("--model", default="smollm2")
     parser.add_argument("--limit", type=int, default=7)
     arguments = parser.parse_args()
-    cases = [case for case in read_cases(arguments.data) if case["kind"] == "single_hop"][: arguments.limit]
+    cases = [case for case in questions(arguments.data) if case["kind"] == "single_hop"][: arguments.limit]
     documents, path, threads = (
         Documents(arguments.data / "research" / "docs"),
         resolve(arguments.model),
@@ -83,7 +84,9 @@ def main() -> None:
         for case in cases:
             for name, ask in askers.items():
                 started, answer = time.perf_counter(), ask(case["question"])
-                results[name].append((time.perf_counter() - started, outcome(answer, case)))
+                is_right = any(holds(answer or "", expected) for expected in case["answers"])
+                outcome = "right" if is_right else "wrong" if answer else "not found"
+                results[name].append((time.perf_counter() - started, outcome))
                 print(name, *results[name][-1], repr(answer), flush=True)
 
     for name, rows in results.items():

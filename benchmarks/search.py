@@ -9,9 +9,14 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from cases import Case, questions
+from leadrope.evaluation.scoring import holds
 from leadrope.messages import RELEVANT
 from leadrope.tools import Documents
-from research import Case, holds_answer, read_cases
+
+
+def holds_answer(text: str, case: Case) -> bool:
+    return any(holds(text, answer) for answer in case["answers"])
 
 
 def measure(documents: Documents, cases: list[Case]) -> str:
@@ -41,7 +46,7 @@ def main() -> None:
             started, count = time.perf_counter(), len(Documents(folder, rerank=False))
             print(f"{count:,} files indexed in {time.perf_counter() - started:.1f} s")
             for rerank in (False, True):
-                print(f"  rerank={rerank}:", measure(Documents(folder, rerank=rerank), read_cases(data)), flush=True)
+                print(f"  rerank={rerank}:", measure(Documents(folder, rerank=rerank), questions(data)), flush=True)
 
 
 if __name__ == "__main__":

@@ -3,17 +3,15 @@
 import sys
 from pathlib import Path
 
-from bfcl_scoring import CATEGORIES, question, read_cases
+from cases import CATEGORIES, calls
 from leadrope import Context, Tool
 from leadrope.engine.prompts.shortlist import DESCRIBED, ranked
 
-cases = [
-    case for category in CATEGORIES for case in read_cases(Path(sys.argv[1]), category) if case.get("ground_truth")
-]
-tools = {function["name"]: Tool.from_schema(function) for case in cases for function in case["function"]}
+cases = [case for category in CATEGORIES for case in calls(Path(sys.argv[1]), category) if case["calls"]]
+tools = {function["name"]: Tool.from_schema(function) for case in cases for function in case["functions"]}
 found = sum(
-    {name for call in case["ground_truth"] for name in call}
-    <= {tool.name for tool in ranked(tools.values(), Context((question(case),)))[:DESCRIBED]}
+    {call["name"] for call in case["calls"]}
+    <= {tool.name for tool in ranked(tools.values(), Context((case["question"],)))[:DESCRIBED]}
     for case in cases
 )
 print(f"{found} of {len(cases)}, among {len(tools)} tools")

@@ -20,7 +20,6 @@ import llama_cpp
 from pydantic_core import to_jsonable_python
 
 import leadrope
-from bfcl import CARD
 from leadrope import Tool, ToolCall
 from leadrope.formatters import Markers
 from leadrope.formatters.families import SMOLLM2
@@ -28,6 +27,10 @@ from leadrope.grammars import Grammar
 from leadrope.grammars.nodes import choice, seq
 from leadrope.shapes import shape_of
 from speed_workloads import SYSTEM, TOGETHER, Order
+
+# SmolLM2's prompt as its model card has it: the tools in the middle, each in OpenAI's wrapper.
+_ROLE, _FORMAT, _, _TOOLS, _ = SMOLLM2.tool_prompt.replace("{functions}", "{array}").split("\n\n")
+CARD = f"{_ROLE}\n\n{_TOOLS}\n\n{_FORMAT}"
 
 WINDOW, MAX_TOKENS, MAX_STEPS = 4096, 256, 5
 
@@ -153,9 +156,7 @@ class Chatting(Contender):
         return None
 
     def _step(self, tools: list[Tool], chat: Chat) -> list[ToolCall]:
-        system = CARD.tool_prompt.replace(
-            "{array}", json.dumps([tool.definition for tool in tools], ensure_ascii=False)
-        )
+        system = CARD.replace("{array}", json.dumps([tool.definition for tool in tools], ensure_ascii=False))
         text = self.complete([{"role": "system", "content": system}, *chat], **self.only_calls(tools))
         return list(SMOLLM2.calls.parse("<tool_call>" + text.removeprefix("<tool_call>")).calls)
 

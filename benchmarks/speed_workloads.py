@@ -10,7 +10,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from bfcl_scoring import CATEGORIES, is_right, question, read_cases
+import cases as public
+from leadrope import ToolCall
+from leadrope.evaluation import scoring
+from leadrope.evaluation.cases import ExpectedCall
 
 SYSTEM = "Extract the order from the message."
 TOGETHER = 8
@@ -66,8 +69,12 @@ def _orders(draw: random.Random) -> Iterator[Case]:
 
 def calls(data: Path, count: int) -> Workload:
     """BFCL's categories in turn."""
-    cases = chain.from_iterable(zip(*(read_cases(data, category) for category in CATEGORIES), strict=True))
-    rounds = [[((case["function"], question(case)), partial(is_right, case=case))] for case in islice(cases, count + 1)]
+
+    def is_right(case: public.Case, made: list[ToolCall]) -> bool:
+        return scoring.are_the_calls(made, list(map(ExpectedCall.model_validate, case["calls"])))
+
+    cases = chain.from_iterable(zip(*(public.calls(data, category) for category in public.CATEGORIES), strict=True))
+    rounds = [[((one["functions"], one["question"]), partial(is_right, one))] for one in islice(cases, count + 1)]
     return Workload("Tool calls", "calls", rounds)
 
 

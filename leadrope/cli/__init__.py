@@ -10,7 +10,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from leadrope.cli import about, ask, cache, chat, collect, serve
+from leadrope.cli import about, ask, cache, chat, collect, evaluate, serve
 from leadrope.errors import LeadropeError
 
 
@@ -40,6 +40,7 @@ for command in (
     about.doctor,
 ):
     app.command()(command)
+app.command("eval")(evaluate.evaluate)
 
 
 @app.callback()

@@ -11,8 +11,9 @@ def grammar(
     file: Annotated[str, Argument(help="A JSON Schema, tools as JSON, a Python file of tools, or file.py:Name.")],
 ) -> None:
     """Print the GBNF for a schema, a class, or a call of some tools."""
+    from leadrope.adapters.python_file import load_tools
     from leadrope.cli.grammar_of import grammar_of
-    from leadrope.cli.user_files import load_schema, load_tools
+    from leadrope.cli.user_files import load_schema
 
     compiled = grammar_of(load_tools(Path(file)) if file.lower().endswith(".py") else load_schema(file))
     for constraint in compiled.unenforced:

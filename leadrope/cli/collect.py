@@ -51,8 +51,9 @@ def collect(
     """Turn pages into rows, each value with its evidence. The same command resumes a job that was stopped."""
     import leadrope.collect as collecting
     from leadrope.adapters import ToolLike
+    from leadrope.adapters.python_file import load_tools
     from leadrope.cli.terminal import printable, progress
-    from leadrope.cli.user_files import load_schema, load_tools
+    from leadrope.cli.user_files import load_schema
     from leadrope.collect.sources import SourceLike
     from leadrope.tools import Documents, Web
 

@@ -44,8 +44,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @dataclass(frozen=True)
-class ModelOptions:
-    model: Annotated[str | None, _Model("--model", "-m", help="A name, GGUF path, Hub reference or server.")] = None
+class LoadOptions:
     formatter: Annotated[str | None, _Model(help="Replaces the chat template.")] = None
     n_ctx: Annotated[int | None, _Model(help="The window, in tokens.")] = None
     n_gpu_layers: Annotated[int | None, _Model(help="By default, all that fit.")] = None
@@ -56,6 +55,11 @@ class ModelOptions:
     def settings(self) -> dict[str, Any]:
         names = ("formatter", "n_ctx", "n_gpu_layers", "n_batch")
         return {name: getattr(self, name) for name in names} | {"n_threads": self.threads}
+
+
+@dataclass(frozen=True)
+class ModelOptions(LoadOptions):
+    model: Annotated[str | None, _Model("--model", "-m", help="A name, GGUF path, Hub reference or server.")] = None
 
     def load(self, **more: Any) -> "Model":
         return leadrope.load(self.model, **self.settings, **more)
@@ -78,8 +82,8 @@ class ToolOptions:
 
     def open(self, stack: ExitStack, *, may_ask: bool = True) -> "tuple[Tool, ...]":
         from leadrope.adapters import gather
+        from leadrope.adapters.python_file import load_tools
         from leadrope.cli import display
-        from leadrope.cli.user_files import load_tools
         from leadrope.tools import MCP, Documents, Python, Tables, Web
 
         if not self.web and (self.searxng or self.engine or self.site or self.news):

@@ -51,6 +51,11 @@ def terms(text: str) -> list[str]:
     return written + months + ["1"] * ("one" in written)
 
 
+def in_order(text: str) -> list[str]:
+    """One term for each word, or for each character of a script without spaces."""
+    return [term for found in _words(text) for term in (found["unspaced"] or _terms_of(found))]
+
+
 def keywords(text: str) -> list[str]:
     """The different terms that say what the text is about."""
     kept = (term for found in _words(text) if not _is_empty(found[0]) for term in _terms_of(found))

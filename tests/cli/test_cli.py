@@ -141,3 +141,18 @@ def test_a_schema_as_an_editor_or_a_chat_leaves_it(command):
     Path("clean.json").write_text('{"type": "array", "items": {"type": "integer"}}')
     Path("loose.json").write_text('```json\n// Counts\n{"type": "array", "items": {"type": "integer",},}\n```')
     assert command("grammar", "loose.json") == command("grammar", "clean.json")
+
+
+def test_eval_compares_models_and_shows_the_failures(command, tmp_path):
+    (tmp_path / "cases.jsonl").write_text('{"question": "1 + 2?", "answers": [3]}\n{"question": "Unasked?"}')
+    arguments = ["eval", "cases.jsonl", "--tools", "mine.py", "--limit", "1", "-m", "a", "-m", "b"]
+    script = [ToolCall("add", {"a": 1, "b": 2}), "It is 3.", "It is 4."]
+    code, out, _ = command(*arguments, model=ScriptedModel(*script))
+    assert code == 0 and out.startswith("b, line 1: 1 + 2?\n  expected: 3\n  got:      It is 4.")
+    assert [line.split()[:5] for line in out.splitlines()[-2:]] == [
+        ["a", "questions", "1", "0", "0"],
+        ["b", "questions", "0", "1", "0"],
+    ]
+    first, second = map(json.loads, command(*arguments, "--json", model=ScriptedModel(*script))[1].splitlines())
+    assert first["total"]["right"] == 1 and first["total"]["output_tokens"] > 0
+    assert second["failures"][0]["got"] == "It is 4."

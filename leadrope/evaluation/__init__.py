@@ -1,0 +1,1 @@
+"""How good a model is, on cases whose right result is known."""
