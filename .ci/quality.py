@@ -9,7 +9,7 @@ import leadrope
 from leadrope.evaluation.cases import SUITE, first_of_each_group, read_cases
 from leadrope.evaluation.trial import Trial
 
-MODEL = "granite-2b"
+MODEL = "smollm2"  # Importing and running granite-2b too would take the checks past twenty minutes.
 USUALLY_RIGHT = 0
 """Raise it when a change gains a case."""
 DROP = 3

@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Generator, Iterable, Sequence
+from dataclasses import replace
 
 from leadrope.backends.backend import Backend, Ending, Generation, Request
 from leadrope.backends.output import Output
@@ -60,6 +61,8 @@ class ScriptedModel(Model):
         window: int = 4096,
     ) -> None:
         super().__init__(ScriptedBackend(window=window), formatter)
+        # A script has the calls and the answer, and no verdicts on them.
+        self.policy = replace(self.policy, is_stepwise=False, is_supervised=False)
         write = self.formatter.family.calls.write
         for reply in replies:
             text = reply if isinstance(reply, str) else write([reply] if isinstance(reply, ToolCall) else reply)

@@ -46,5 +46,5 @@ def ask(
         display.show_result(run)
     if output:
         write_new(output, run.markdown())
-    if run.answer is None and run.stop_reason not in ("answered", "not_found"):
+    if run.left or (run.answer is None and run.stop_reason not in ("answered", "not_found")):
         raise typer.Exit(_NO_ANSWER)

@@ -17,6 +17,7 @@ from leadrope.formatters.tool_free import show_call
 
 _REASONS = {
     "source_failed": "Every search failed, so there is nothing to answer from.",
+    "unfinished": "Not all that was asked for was done.",
     "max_steps": "Stopped at the limit on steps: raise --max-steps.",
     "max_tokens": "Cut short at the limit on tokens: raise --max-tokens or --n-ctx.",
     "max_seconds": "Stopped at the limit on time: raise --max-seconds.",
@@ -123,5 +124,5 @@ def as_json(run: Run) -> str:
         "steps": [{"tool": step.tool, "arguments": step.arguments, "result": step.result} for step in run.steps],
         "usage": asdict(run.usage),
     }
-    optional = {"files": list(map(str, run.files)), "notes": run.notes}
+    optional = {"files": list(map(str, run.files)), "notes": run.notes, "left": run.left}
     return json.dumps(report | {key: value for key, value in optional.items() if value})

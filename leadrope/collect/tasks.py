@@ -40,6 +40,8 @@ class Researcher:
             log.warning("%s: %s", source.name, note)
         if run.stop_reason == "source_failed":
             raise Unavailable(next((step.result for step in run.steps if step.failed), "every search failed"))
+        if run.stop_reason == "unfinished":
+            raise SourceError(f"the agent could not finish: {run.answer or ', '.join(run.left)}")
         if run.answer is None and run.stop_reason != "not_found":
             raise SourceError(f"the agent stopped without an answer: `{run.stop_reason}`")
         if self._form is None:

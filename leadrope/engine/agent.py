@@ -109,7 +109,8 @@ class Agent:
             for note in run.notes:
                 context.note(note)
             files = [File(path.read_bytes(), path.suffix) for path in run.files]
-            return Outcome(text, run.answer, files, failed=not run.claims and run.stop_reason != "not_found")
+            failed = bool(run.left) or (not run.claims and run.stop_reason != "not_found")
+            return Outcome(text, run.answer, files, failed=failed)
 
         return Tool(delegate, name=name, description=description, times_itself=True)
 
@@ -196,10 +197,12 @@ class Agent:
         system = (self.instructions, self._strategy.instructions, f"Today is {today:%A}, {today.isoformat()}.")
         preamble = (Message("system", "\n\n".join(filter(None, system))), *self._examples)
         messages = [*after.messages, Message("user", f"{introduce(variables)}\n\n{task}" if variables else task)]
-        transcript = Transcript(writer, preamble, messages, context, self._toolbox.sources, self.reminder)
+        transcript = Transcript(
+            writer, preamble, messages, context, self._toolbox.sources, self.reminder, self.instructions
+        )
         if (shape := shape_of(output)).outline is not None:  # Before any tool has had its effect.
             writer.check_room(shape.outline, self._settings.max_tokens)
-        return RunState(writer, self.model.policy, self._toolbox, transcript, shape, self._strategy)
+        return RunState(writer, self.model.policy, self._toolbox, transcript, shape, self._strategy, self.model.effects)
 
 
 def _messages(example: Message | tuple[str, str]) -> Sequence[Message]:

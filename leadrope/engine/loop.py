@@ -5,24 +5,25 @@ from collections.abc import Generator
 from dataclasses import replace
 from typing import Any
 
-from leadrope.engine.calls.results import failure
+from leadrope.engine.calls.acting import act
 from leadrope.engine.calls.runner import Runner
-from leadrope.engine.events import Called, Event, Returned
+from leadrope.engine.conduct.ending import send_back_to_compute, send_back_to_finish, take_stock
+from leadrope.engine.events import Event
 from leadrope.engine.replies.decisions import Answer, Calls
 from leadrope.engine.replies.message import write_message
 from leadrope.engine.replies.programs import ask_for_program, owed_programs
 from leadrope.engine.replies.quotation import answer_by_quoting
+from leadrope.engine.replies.steps import ask_for_a_step
 from leadrope.engine.replies.tool_calls import ask_for_calls, follow_up_search
 from leadrope.engine.run import Run, StopReason
 from leadrope.engine.state import RunState
 from leadrope.engine.verdict import Accepted, PartlySupported, check, closest
 from leadrope.errors import OutputError
 from leadrope.grounding import Verifier
-from leadrope.messages import WRITE_MESSAGE, Message, Step, ToolCall
+from leadrope.messages import WRITE_MESSAGE, Message, Step
 from leadrope.shapes import PROSE, JsonShape
 
 _MAX_CUT_OFFS = 2
-_CUT_OFF = "the call was too long for the token limit, so it was not run. Write a shorter one."
 
 
 def run(state: RunState, runner: Runner, verifier: Verifier, max_steps: int) -> Generator[Event, None, Run]:
@@ -32,7 +33,12 @@ def run(state: RunState, runner: Runner, verifier: Verifier, max_steps: int) -> 
         except OutputError:
             return _end(state, None, "retries")
         if isinstance(decision, Answer):
+            yield from take_stock(state)
+            if send_back_to_finish(state):
+                continue
             ended = yield from _answer(state, decision, verifier, "answered")
+            if ended.claims and send_back_to_compute(state, decision.thoughts, ended.claims[0].text):
+                continue
             if ended.stop_reason != "not_found" or state.must_search or not state.toolbox.untried(state.context):
                 return ended
             state.must_search = True
@@ -41,9 +47,10 @@ def run(state: RunState, runner: Runner, verifier: Verifier, max_steps: int) -> 
         elif not decision.calls and (decision.cut_off is None or state.cut_offs >= _MAX_CUT_OFFS):
             state.must_finish, state.must_search = True, False
         else:
-            yield from _act(state, decision, runner)
+            yield from act(state, decision, runner)
             if result := _final_result(state):
                 return _end(state, result, "answered")
+    yield from take_stock(state)
     is_finished = state.must_finish or not state.toolbox.tools
     return (yield from _answer(state, Answer(), verifier, "answered" if is_finished else "max_steps"))
 
@@ -53,6 +60,8 @@ def step(state: RunState) -> Generator[Event, None, Calls | Answer]:
     offer, scripts, is_coached = state.offer(), state.toolbox.scripts, state.policy.needs_coaching
     if calls := state.toolbox.first_calls(offer) or (yield from follow_up_search(state, offer)):
         return Calls(calls)
+    if state.is_stepwise:
+        return (yield from ask_for_a_step(state, offer))
     owed = owed_programs(state) if offer.may_answer else []
     if offer.may_answer and (state.strategy.writes_code or (owed and is_coached)):
         return (yield from ask_for_program(state, offer))
@@ -65,20 +74,6 @@ def step(state: RunState) -> Generator[Event, None, Calls | Answer]:
     if offer.may_answer and scripts and not has_called:
         return (yield from ask_for_program(state, offer))
     return decision
-
-
-def _act(state: RunState, decision: Calls, runner: Runner) -> Generator[Event, None, None]:
-    yield Called(tuple(decision.calls))
-    steps = []
-    for done in runner.run(decision.calls, state.offered):
-        steps.append(done)
-        yield Returned(done)
-    if decision.cut_off is not None:
-        state.cut_offs += 1
-        steps.append(failure(ToolCall(decision.cut_off or "unnamed", {}), _CUT_OFF))
-        yield Returned(steps[-1])
-    state.transcript.add(decision.prose, steps, state.definitions, state.policy.distraction_odds)
-    state.must_finish = state.must_search = False
 
 
 def _final_result(state: RunState) -> Accepted | None:
@@ -97,9 +92,13 @@ def _answer(state: RunState, answer: Answer, verifier: Verifier, reason: StopRea
     deadline = state.writer.deadline
     if answer.completion is None and deadline.passed:
         return _end(state, None, "max_seconds")
+    if state.left:
+        reason = "unfinished" if reason == "answered" else reason
+        if state.shape is not PROSE:
+            return _end(state, None, reason)
     if state.toolbox.found_nothing(state.context):
         return _end(state, None, _why_nothing_was_found(state) if reason == "answered" else reason)
-    if failed := _last_failure(state):
+    if not state.is_stepwise and (failed := _last_failure(state)):
         text = f"I could not work that out. {failed.result}"
         return _end(state, Accepted.unchecked(text, [text]) if state.shape is PROSE else None, "retries")
     try:
@@ -144,4 +143,5 @@ def _end(state: RunState, accepted: Accepted | None, reason: StopReason) -> Run:
         dropped=state.transcript.dropped,
         messages=(*state.transcript.messages, Message("assistant", text or "I have no answer.")),
         context=context,
+        left=tuple(state.left),
     )

@@ -26,8 +26,13 @@ class Policy:
     reads_transcript: bool = True
     """Whether it can go on from its own calls and their results. If not, it searches once, answers from a prompt
     that has only the results and the question, and is not asked to answer after a failure, which it would hide."""
-    judges_answers: bool = True
-    """Whether its word counts for which passage proves a statement."""
+    is_stepwise: bool = False
+    """Whether it calls plain functions in our form, after worked examples and a thought, rather than in its own."""
+    is_supervised: bool = True
+    """Whether its calls are checked against the task before they run, and the task against them at the end.
+    That needs a backend with grammars and probabilities."""
+    judges: bool = True
+    """Whether its word counts for which passage proves a statement, and for what a request asks."""
     needs_coaching: bool = False
     """Whether it writes a program only in a fence, after examples and when told to, with a fresh prompt for each
     repair. The program's output is then its answer."""
@@ -42,10 +47,11 @@ class Policy:
 
 
 _BY_FAMILY = {
+    "granite-3": Policy(is_stepwise=True),
     # Chosen on the BFCL cases and questions of docs/benchmarks.md's "Data".
     "smollm2": Policy(
         reads_transcript=False,
-        judges_answers=False,
+        judges=False,
         needs_coaching=True,
         needs_iso_dates=True,
         short_answer_tokens=160,

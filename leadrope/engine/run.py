@@ -11,7 +11,9 @@ from leadrope.shapes import Quote
 
 log = logging.getLogger("leadrope")
 
-StopReason = Literal["answered", "not_found", "max_steps", "max_tokens", "max_seconds", "retries", "source_failed"]
+StopReason = Literal[
+    "answered", "not_found", "unfinished", "max_steps", "max_tokens", "max_seconds", "retries", "source_failed"
+]
 
 # What would make Markdown load an image, hold a link or run HTML.
 _MARKUP = re.compile(r"[\\<\[\]]")
@@ -44,6 +46,8 @@ class Run:
     """The conversation as the model last saw it, without instructions and examples."""
     context: Context = field(repr=False)
     """Every task and step, those of earlier runs included."""
+    left: tuple[str, ...] = ()
+    """The tools whose work was asked for, and was not done."""
 
     @property
     def citations(self) -> tuple[Quote, ...]:
@@ -57,7 +61,8 @@ class Run:
     @property
     def notes(self) -> tuple[str, ...]:
         """What was left out or guessed on the way. Show these with the answer."""
-        return tuple(dict.fromkeys(note for step in self.steps for note in step.notes))
+        undone = [f"Not done: {', '.join(self.left)}."] if self.left else []
+        return (*dict.fromkeys(note for step in self.steps for note in step.notes), *undone)
 
     def marked(self) -> list[tuple[str, list[int]]]:
         """Each paragraph, with the numbers of its citations, counted from 1."""

@@ -1,17 +1,20 @@
 """All that a run knows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from leadrope.engine.calls.toolbox import Offer, Toolbox
+from leadrope.engine.conduct.supervisor import Effects, Supervisor
 from leadrope.engine.policy import Policy
 from leadrope.engine.prompts.shortlist import shortlist
 from leadrope.engine.prompts.transcript import Transcript
+from leadrope.engine.stepwise.syntax import can_call
 from leadrope.engine.strategies import Strategy
 from leadrope.engine.writer import Writer
 from leadrope.formatters.arguments import JsonArguments
-from leadrope.formatters.formatter import Definition
-from leadrope.messages import WRITE_MESSAGE, Context, Step
+from leadrope.formatters.formatter import Definition, is_described
+from leadrope.messages import WRITE_MESSAGE, Context, Step, ToolCall
 from leadrope.shapes import JsonShape, Shape
 
 
@@ -24,15 +27,28 @@ class RunState:
     shape: Shape
     """Of the answer."""
     strategy: Strategy = field(default_factory=Strategy)
+    effects: Effects = field(default_factory=dict)
     must_call: bool = False
     must_search: bool = False
     """The last answer had no support, and another source may have what that one lacked."""
     must_finish: bool = False
     """The model has begun to go round."""
+    is_relayed: bool = False
+    """Whether someone else keeps the conversation and runs the tools."""
     may_repeat: bool = False
     """Whether a call that already gave its result may be made again, as when someone else runs the tools."""
     cut_offs: int = 0
     """How many calls the limit on tokens has cut off."""
+    objections: int = 0
+    """How many calls the supervisor has refused."""
+    worked_out: list[str] = field(default_factory=list)
+    """The model's sums, with their results."""
+    owed_sum: str = ""
+    """If the next step must go on with a sum, its thoughts so far."""
+    second_chances: set[str] = field(default_factory=set)
+    """The faults of an ending for which the model has been sent back, which happens once for each."""
+    left: Sequence[str] = ()
+    """The tools whose work was asked for and is not done."""
     offered: Offer = field(init=False)
     """What was legal at the latest step."""
 
@@ -49,7 +65,7 @@ class RunState:
     def answers_by_call(self) -> bool:
         """A typed answer is the argument of `write_message_to_user`, where a grammar can hold the model to it."""
         is_json = isinstance(self.shape, JsonShape) and self.writer.formatter.family.calls.arguments == JsonArguments()
-        return self.policy.reads_transcript and is_json and self.writer.backend.constrains
+        return self.policy.reads_transcript and is_json and not self.is_stepwise and self.writer.backend.constrains
 
     @cached_property
     def definitions(self) -> list[Definition]:
@@ -58,6 +74,20 @@ class RunState:
         if self.answers_by_call and isinstance(self.shape, JsonShape):
             described.append(_message_definition(self.shape))
         return described
+
+    @cached_property
+    def supervisor(self) -> Supervisor:
+        described = {one["function"]["name"] for one in self.definitions if is_described(one)}
+        return Supervisor(self.writer, self.toolbox.tools, self.transcript, self.effects, described, self.policy.judges)
+
+    @cached_property
+    def is_stepwise(self) -> bool:
+        """Whether the model calls in our form, rather than in its family's."""
+        is_wanted = self.policy.is_stepwise and self.strategy.is_direct and not self.is_relayed
+        return is_wanted and all(map(can_call, self.toolbox.tools.values()))
+
+    def fresh(self, calls: Sequence[ToolCall]) -> list[ToolCall]:
+        return self.toolbox.fresh(calls, self.offered.context.steps_of_task, self.supervisor.reads)
 
     def offer(self) -> Offer:
         """Narrow the tools to what is legal now."""

@@ -22,6 +22,10 @@ class Strategy:
     """Whether even a model that cannot read a transcript is offered another search after one that found something."""
     writes_code = False
 
+    @property
+    def is_direct(self) -> bool:
+        return type(self) is Strategy
+
     def thought(self, writer: Writer, prompt: Prompt) -> Generator[Event, None, str]:
         """What the reply begins with, before its calls or its answer."""
         yield from ()

@@ -68,7 +68,9 @@ def _turn(
     transcript = Transcript(writer, system, talk, _context(talk), frozenset())
     # From a model that cannot read a transcript, a repeated call says that it is done. Any other's is for the keeper.
     may_repeat = must_call or policy.reads_transcript
-    state = RunState(writer, policy, Toolbox(tools), transcript, shape, must_call=must_call, may_repeat=may_repeat)
+    state = RunState(
+        writer, policy, Toolbox(tools), transcript, shape, must_call=must_call, is_relayed=True, may_repeat=may_repeat
+    )
     decision = yield from step(state)
     if isinstance(decision, Calls) and (decision.calls or decision.cut_off is not None):
         return Turn(decision.calls)

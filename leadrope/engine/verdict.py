@@ -54,7 +54,7 @@ def check(
     supports, judge = list[Support](), _Judge(state.writer)
     for text in texts:
         statement = Statement(text, context.task, passages, results, not is_prose, None if is_prose else data)
-        if state.policy.judges_answers and all(support.holds for support in supports):
+        if state.policy.judges and all(support.holds for support in supports):
             statement = replace(statement, ask=judge.ask)
         supports.append(verifier(statement) if sources else Support(True))
     yield from judge.events

@@ -12,6 +12,7 @@ from leadrope.engine import confidence
 from leadrope.engine.events import Event, Generated, Prompted, Text, Thought
 from leadrope.engine.prompts.window import MAX_CHARACTERS_PER_TOKEN
 from leadrope.engine.settings import Settings
+from leadrope.engine.stepwise.syntax import THOUGHT
 from leadrope.errors import BudgetError, OutputError
 from leadrope.formatters import Formatter, Prompt
 from leadrope.formatters.fences import FENCE
@@ -28,7 +29,7 @@ from leadrope.system.deadline import Deadline
 
 Prose = Literal["none", "start", "whole"]
 
-_NO_TASK = "\x01"  # No task begins so, so no word of one is taken for part of the preamble.
+NO_TASK = "\x01"  # No task begins so, so no word of one is taken for part of the preamble.
 _RESERVED_TOKENS, _ASIDE_TOKENS = 512, 96
 _DETOURS, _DETOURED_CLOSINGS, _MAX_DETOURED_ENDING = 60, 8, 100
 # A greedy model tends to repeat its mistake even when it is told.
@@ -104,8 +105,12 @@ class Writer:
 
     def keep(self, opening: Sequence[Message], tools: Sequence[Definition] = ()) -> None:
         """Let the backend keep on disk what the next prompts share with these, which hold nothing of a task."""
+        self.keep_as_told([*opening, Message("user", NO_TASK)], tools)
+
+    def keep_as_told(self, messages: Sequence[Message], tools: Sequence[Definition] = ()) -> None:
+        """As `keep`, for messages that have `NO_TASK` where the task will stand."""
         if self.may_keep:
-            self._preamble = self.formatter.render([*opening, Message("user", _NO_TASK)], tools)
+            self._preamble = self.formatter.render(messages, tools)
 
     def begin(self, messages: Sequence[Message], tools: Sequence[Definition] = ()) -> Generator[Event, None, Prompt]:
         """The prompt up to where the reply starts, which for a thinking model is after its thoughts."""
@@ -159,6 +164,30 @@ class Writer:
         if whole_prose:
             return (yield from self._generate(request, prose))
         return (yield from self._generate(replace(request, enough=lambda text, _: bool(prose(text)))))
+
+    def step(
+        self, prompt: Prompt, grammar: Grammar, is_enough: Callable[[str], bool]
+    ) -> Generator[Event, None, Generation]:
+        """A reply whose first line, if it has several, is a thought."""
+
+        def thought(text: str) -> str:
+            return text.partition("\n")[0] if text.startswith(THOUGHT) else ""
+
+        request = replace(self._request(prompt, grammar), enough=lambda text, _: is_enough(text))
+        return (yield from self._generate(request, thought, Thought))
+
+    def judge(self, messages: Sequence[Message], grammar: Grammar) -> Generator[Event, None, str]:
+        """A short verdict, greedy and with no thinking. Empty if the model cannot give one."""
+        prompt, thinking = self.formatter.render(messages), self.formatter.thinking
+        prompt += ("\n", *self.formatter.markers.split(thinking.end + thinking.after)) if thinking else ()
+        if self.backend.count(prompt) + _ASIDE_TOKENS >= self.backend.window:
+            return ""
+        request = Request(prompt + self.prose_marker, _ASIDE_TOKENS, grammar, deadline=self.deadline)
+        try:
+            generation = yield from self._generate(request)
+        except OutputError:  # Only without a grammar.
+            return ""
+        return generation.text if generation.ending == "complete" else ""
 
     def as_message(self, text: str, generation: Generation) -> Completion:
         sureness = confidence.of_text(generation.pieces) if self.backend.constrains else None

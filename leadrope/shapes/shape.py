@@ -75,6 +75,10 @@ class JsonShape(Shape):
         adapter, schema = describe(annotation)
         return cls(schema, name, adapter)
 
+    @property
+    def has_quotes(self) -> bool:
+        return self._document.has_quotes
+
     def narrowed(self, limits: dict[str, Schema]) -> "JsonShape":
         """The objects whose properties also satisfy these schemas. Raises `DefinitionError` if there are none."""
         if not limits:
@@ -83,7 +87,7 @@ class JsonShape(Shape):
         return JsonShape(schema, self._name, self._adapter)
 
     def grammar(self, sources: Sequence[Passage]) -> Grammar:
-        if not self._document.has_quotes:
+        if not self.has_quotes:
             return self.outline
         quotes = spans(passage.text for passage in sources)
         return compile_schema(self._document, name=self._name, closed=True, quotes=quotes)

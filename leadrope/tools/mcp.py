@@ -105,6 +105,7 @@ class MCP:
             name=listed.name,
             description=listed.description or "",
             parameters=_without_titles(listed.input_schema),
+            read_only=listed.annotations and listed.annotations.read_only_hint,
             needs_approval=_is_destructive(listed.annotations),
         )
 

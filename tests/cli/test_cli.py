@@ -85,7 +85,7 @@ def test_citations_are_shown_and_saved_and_so_is_not_found(command):
     assert "At 6:40. [1]" in Path("answer.md").read_text()
     code, out, _ = command(*question, model=ScriptedModel("At 7:15.", formatter="smollm2"))
     assert code == 0 and out.startswith("Not found.") and "6:40" in out
-    assert "Deleted" in command("clear")[2] and not database.folder().exists()
+    assert "Deleted" in command("clear")[2] and not any(file.stat().st_size for file in database.folder().iterdir())
 
 
 def test_a_typed_answer_with_prompt_and_grammar_shown(command):

@@ -18,6 +18,7 @@ from leadrope.backends.output import Output
 from leadrope.engine.policy import policy_for
 from leadrope.errors import BudgetError, OutputError, UsageError
 from leadrope.formatters import FAMILIES
+from leadrope.formatters.arguments import JsonArguments
 from leadrope.testing import ScriptedModel
 
 
@@ -78,7 +79,12 @@ def test_instructions_examples_and_the_date_reach_the_prompt():
 
 
 @pytest.mark.parametrize(
-    "name", [name for name, family in FAMILIES.items() if policy_for(name).reads_transcript and not family.thinking]
+    "name",
+    [
+        name
+        for name, family in FAMILIES.items()
+        if policy_for(name).reads_transcript and not family.thinking and family.calls.arguments == JsonArguments()
+    ],
 )
 def test_a_tool_then_a_typed_answer(name):
     model = ScriptedModel(OSLO, FAMILIES[name].calls.message_head, ' {"city": "Oslo", "degrees": 4}', formatter=name)

@@ -8,7 +8,7 @@ import pytest
 
 import samples
 from leadrope import Agent, Passage, Tool, ToolCall
-from leadrope.engine.policy import Policy
+from leadrope.engine.policy import Policy, policy_for
 from leadrope.errors import UsageError
 from leadrope.grounding import Support
 from leadrope.testing import ScriptedModel
@@ -274,4 +274,4 @@ def test_the_policy_and_not_the_format_says_how_much_help_a_model_gets(documents
     model = ScriptedModel("It was built in 1871.", formatter="smollm2")
     model.policy = Policy()
     Agent(model, [documents]).run(WHEN)
-    assert "<tool_response>" in model.prompts[0] and ScriptedModel(formatter="generic").policy == Policy()
+    assert "<tool_response>" in model.prompts[0] and policy_for("generic") == Policy()

@@ -77,8 +77,7 @@ class LlamaBackend(Backend):
             log.warning("The model works well up to %s tokens, and gets worse beyond them.", footprint.trained_window)
 
         threads = n_threads or machine.threads()
-        # Two sequences for each request: a run may keep a tool transcript and a tool-free prompt.
-        sequences = min(2 * plan.parallel, plan.window)
+        sequences = min(sizing.sequences_for(plan.parallel), plan.window)
         while True:
             try:
                 batch = max(n_batch or (_GPU_BATCH if plan.gpu_layers else _CPU_BATCH), sequences)

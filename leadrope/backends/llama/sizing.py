@@ -16,6 +16,11 @@ _GPU_SHARE = 0.5
 _FEW_REQUESTS, _MANY_REQUESTS, _CELLS_A_REQUEST = 4, 32, 1024
 
 
+def sequences_for(requests: int) -> int:
+    """A run keeps its transcript and one other prompt, and all runs share the openings of a few short questions."""
+    return 2 * requests + 3
+
+
 @dataclass(frozen=True)
 class Footprint:
     weight_bytes: int
@@ -25,7 +30,8 @@ class Footprint:
     state_bytes_per_sequence: int = 0
 
     def bytes_for(self, window: int, requests: int) -> int:
-        return self.weight_bytes + window * self.cache_bytes_per_token + 2 * requests * self.state_bytes_per_sequence
+        states = sequences_for(requests) * self.state_bytes_per_sequence
+        return self.weight_bytes + window * self.cache_bytes_per_token + states
 
 
 @dataclass(frozen=True)

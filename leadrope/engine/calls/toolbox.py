@@ -1,7 +1,7 @@
 """What the model may do at each step."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -103,12 +103,16 @@ class Toolbox:
     def found_nothing(self, context: Context) -> bool:
         return bool(self.sources) and not any_relevant(passages_of(context.steps))
 
-    def fresh(self, calls: Sequence[ToolCall], steps: Sequence[Step]) -> list[ToolCall]:
-        """The calls that do not go round: not those that gave their result or failed twice, or that echo a receipt."""
+    def fresh(self, calls: Sequence[ToolCall], steps: Sequence[Step], reads: Callable[[str], bool]) -> list[ToolCall]:
+        """The calls that do not go round: not those that gave their result or failed twice, or that echo a receipt.
+
+        What was read before an action may have changed, so it may be read again.
+        """
+        since = max((n for n, step in enumerate(steps, 1) if not (step.failed or reads(step.tool))), default=0)
         receipts = [step.result for step in steps if step.files]
         fresh: list[ToolCall] = []
         for call in calls:
-            settled = _settled([step for step in steps if step.call == call])
+            settled = _settled([step for step in steps[since * reads(call.name) :] if step.call == call])
             settled |= any(value in receipts for value in call.arguments.values())
             if self.tools[call.name].repeatable or not (settled or call in fresh):
                 fresh.append(call)

@@ -32,10 +32,12 @@ class Transcript:
         context: Context,
         sources: frozenset[str],
         reminder: str = "",
+        instructions: str = "",
     ) -> None:
         self._writer = writer
         self._sources = sources
         self._reminder = reminder
+        self.standing_orders = " ".join(filter(None, [instructions, reminder]))
         self.preamble = preamble
         self.messages = list(messages)
         self.context = context
@@ -56,6 +58,10 @@ class Transcript:
         self.context = replace(context, steps=context.steps + read, steps_of_task=context.steps_of_task + read)
         self.messages.append(Message("assistant", prose, tuple(step.call for step in steps)))
         self.messages += [Message("tool", result + hint) for result, hint in zip(shown, hints, strict=True)]
+
+    def remark(self, text: str) -> None:
+        """A word to the model, after the latest result."""
+        self.messages[-1] = replace(self.messages[-1], content=f"{self.messages[-1].content}\n\n{text}")
 
     def fitted(
         self,

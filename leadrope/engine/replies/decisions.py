@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from leadrope.backends.backend import Piece
 from leadrope.engine.writer import Completion, Mistake
+from leadrope.formatters import Prompt
 from leadrope.messages import ToolCall
 
 
@@ -14,6 +16,8 @@ class Calls:
     calls: Sequence[ToolCall]
     prose: str = ""
     cut_off: str | None = None
+    pieces: Sequence[Piece] = ()
+    """The tokens of the reply."""
 
 
 @dataclass(frozen=True)
@@ -22,3 +26,6 @@ class Answer:
 
     completion: Completion | None = None
     mistake: Mistake | None = None
+    thoughts: str = ""
+    prompt: Prompt = ()
+    """If its step has begun the message, the prompt that goes on with it."""

@@ -17,23 +17,38 @@ _SHORT = "Using the information above, answer in one short sentence unless asked
 _LONG = "Using only the information above, write two or three short paragraphs.\nRequest: {}"
 _FEW_WORDS = "Question: {}\nAnswer in a few words, copied exactly from the text above."
 
+# Left to itself, it reports as done whatever was asked.
+_OWNING_UP = TextShape(
+    grammars.from_regex(r"I could not (?:[^.\n]|\.[^ \n])+\."),
+    'Not all of this was done. Begin with "I could not", and say in one sentence what was not done, and why.',
+    str.strip,
+)
+_ASKING = ("?", "？")
+
 _RAMBLING = re.compile(r"(?:\S*[^\s.!?] ){25,}\S+")
 _OTHER_SCRIPT = "[\u0370-\u1dff\u3040-\ud7ff]"
 
 
 def write_message(state: RunState, answer: Answer) -> Generator[Event, None, Completion]:
     """Unless the answer has one already. Raises `OutputError` if the model gives no valid one."""
-    if answer.completion:
+    if answer.completion and (not state.left or answer.completion.text.endswith(_ASKING)):
         return answer.completion
     writer, transcript, toolbox, shape = state.writer, state.transcript, state.toolbox, state.shape
     task, quotable = state.context.task, toolbox.quotable(state.context)
+    if state.left:
+        shape = _OWNING_UP
+    if answer.prompt and state.shape is PROSE:
+        return (yield from writer.write(answer.prompt, shape, quotable, lead=" " * bool(state.left)))
     is_research = shape is PROSE and bool(toolbox.sources)
     if is_research and len(re.findall(_OTHER_SCRIPT, task)) > len(re.findall("[A-Za-z]+", task)):
         # A model that is weak in the question's language drifts into English, unless it has begun in that script.
         shape = TextShape(grammars.from_regex(re.compile(f"{_OTHER_SCRIPT}.*", re.DOTALL)), "", str.strip)
 
     def write(request: str, longest: int | None = None) -> Generator[Event, None, Completion]:
-        told = yield from transcript.fitted(request=request.format, extra=shape.instruction)
+        worked_out = "".join(f"{line}\n" for line in state.worked_out)
+        told = yield from transcript.fitted(
+            request=lambda task: worked_out + request.format(task), extra=shape.instruction
+        )
         return (yield from writer.write_checked(told, shape, quotable, answer.mistake, longest))
 
     if is_research and is_broad(task):

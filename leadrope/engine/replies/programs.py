@@ -14,8 +14,9 @@ from leadrope.formatters import Prompt, fences
 from leadrope.grammars import Grammar
 from leadrope.grammars.nodes import NEVER, choice
 from leadrope.messages import Message, ToolCall
-from leadrope.sandbox.functions import stub, usage
+from leadrope.sandbox.functions import usage
 from leadrope.sandbox.snippets import snippet_in
+from leadrope.sandbox.stubs import stub
 from leadrope.shapes import PROSE
 from leadrope.tool import Script
 

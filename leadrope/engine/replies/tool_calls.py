@@ -54,7 +54,7 @@ def follow_up_search(state: RunState, offer: Offer) -> Generator[Event, None, li
         return []
     question = yield from state.strategy.follow_up(state.writer, state.transcript)
     calls = [ToolCall(searches[0], {"query": question})] if question else []
-    return state.toolbox.fresh(calls, offer.context.steps_of_task)
+    return state.fresh(calls)
 
 
 def _reply(state: RunState, prompt: Prompt, offer: Offer, told: str) -> Generator[Event, None, Calls | Answer]:
@@ -83,8 +83,8 @@ def _reply(state: RunState, prompt: Prompt, offer: Offer, told: str) -> Generato
         fillers = doubts.fillers(calls[0], generation.pieces, told, doubt)
         calls = tuple(_without(fillers, call, offer) for call in calls)
     if calls or cut_off:
-        fresh = state.toolbox.fresh(calls, offer.context.steps_of_task)
-        return Calls(fresh, reply.prose, reply.unfinished if cut_off else None)
+        fresh = state.fresh(calls)
+        return Calls(fresh, reply.prose, reply.unfinished if cut_off else None, generation.pieces)
     if wanted == "whole" and (text := writer.before_stop(reply.prose).strip()):
         return Answer(writer.as_message(text, generation))
     return Answer()

@@ -5,6 +5,7 @@ const $ = (id) => document.getElementById(id);
 const ENDINGS = {
   not_found: "Not found.",
   source_failed: "Every search failed, so there is nothing to answer from.",
+  unfinished: "Not all that was asked for was done.",
   max_steps: "Stopped at the limit on steps.",
   max_tokens: "Cut short at the limit on tokens.",
   max_seconds: "Stopped at the limit on time.",

@@ -1,0 +1,60 @@
+"""Compares what was asked with what was done, before the model answers."""
+
+from collections.abc import Generator
+
+from leadrope.engine.conduct.values import numbers_of
+from leadrope.engine.events import Event
+from leadrope.engine.state import RunState
+
+_ROUNDING, _SMALL = 0.051, 5
+
+
+def take_stock(state: RunState) -> Generator[Event, None, None]:
+    if state.policy.is_supervised:
+        state.left = yield from state.supervisor.left()
+
+
+def send_back_to_finish(state: RunState) -> bool:
+    """Once, if it has begun and something is left. It is not told which action that is: it has to agree."""
+    steps, tools = state.context.steps_of_task, state.toolbox.tools
+    tried = {step.tool for step in steps if not step.failed}
+    # Another way to an action that failed could well be another action.
+    has_acted_in_vain = any(step.failed and not state.supervisor.reads(step.tool) for step in steps[-1:])
+    if (
+        not (steps and state.policy.reads_transcript)
+        or has_acted_in_vain
+        or tools.keys().isdisjoint(state.left)
+        or not _is_first_time(state, "left")
+    ):
+        return False
+    results = "\n".join(step.result for step in steps if not step.failed)
+    leads = [
+        f"{name} takes {key}. "
+        for name, tool in tools.items()
+        if name not in tried and state.supervisor.reads(name)
+        for key in tool.parameters.get("required", ())
+        if f'"{key}":' in results
+    ]
+    state.transcript.remark(f"{''.join(leads)}If you can, do what is left of the request: {state.context.task}")
+    return True
+
+
+def send_back_to_compute(state: RunState, thoughts: str, answer: str) -> bool:
+    """Once, if the answer has a number that the model must have worked out in its head."""
+    if not (thoughts and any(not step.failed for step in state.context.steps_of_task)):
+        return False
+    known = numbers_of(
+        "\n".join([*(step.result for step in state.context.steps), *state.context.tasks, *state.worked_out])
+    )
+    # Small numbers are mostly counts.
+    written = [number for number in numbers_of(answer) if number > _SMALL or not number.is_integer()]
+    if all(any(abs(number - one) < _ROUNDING for one in known) for number in written):
+        return False
+    state.owed_sum = thoughts if _is_first_time(state, "computed") else ""
+    return bool(state.owed_sum)
+
+
+def _is_first_time(state: RunState, fault: str) -> bool:
+    is_new = fault not in state.second_chances
+    state.second_chances.add(fault)
+    return is_new

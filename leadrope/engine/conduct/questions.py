@@ -1,0 +1,107 @@
+"""Narrow questions to the model, each after a few examples. None of them shows it a tool's result.
+
+Where a function gives None, the model gave no valid reply.
+"""
+
+from collections.abc import Generator, Sequence
+from typing import Any, Literal, cast, get_args
+
+from leadrope import grammars
+from leadrope.engine.events import Event
+from leadrope.engine.writer import Writer
+from leadrope.formatters.template import to_json
+from leadrope.formatters.tool_free import show_call
+from leadrope.grammars import Grammar
+from leadrope.grammars.nodes import choice, lexeme, repeat, seq
+from leadrope.messages import Message, ToolCall
+from leadrope.tool import Tool
+
+Wish = Literal["question", "command", "conditional"]
+
+_MAX_DESCRIPTION, _MAX_ACTIONS = 200, 8
+_NONE = "none"
+
+_EFFECT = (
+    "Say whether a function only reads (it looks up, searches or calculates) or acts (it changes, creates, sends, "
+    "starts or deletes something).",
+    ("soil_moisture: Measure a bed's moisture.", "reads"),
+    ("water_bed: Water a bed.", "acts"),
+    ("sprinkler: Turn a sprinkler on or off.", "acts"),
+    ("seed_count: Work out how many seeds a bed needs.", "reads"),
+    ("log_harvest: Record what was picked.", "acts"),
+    ("open_diary: Open a page of the garden diary.", "reads"),
+)
+_WISH = (
+    "Classify each message to an assistant. `question`: the user only wants to be told something. `command`: the user "
+    "wants something done or changed. `conditional`: it is to be done only if something is so.",
+    ("Give the basil 3 litres.", "command"),
+    ("how tall is the leek", "question"),
+    ("Get rid of the mint unless it is in flower.", "conditional"),
+    ("Look at bed 2, or at bed 3 if that fails, and let me know how damp it is.", "question"),
+    ("How are the roses doing? Then pull up all weeds that are over 5 cm, and tell me what is left", "command"),
+    ("If bed 4 is dry, water it.", "conditional"),
+    ("Kim wants a plant pulled up. I need to know which.", "question"),
+    ("sprinkler off", "command"),
+    ("The pears look ripe. Have them picked, provided that it is not raining.", "conditional"),
+    ("Could you plan some weeding?", "command"),
+)
+_ACTIONS = (
+    "Say which of the actions the request tells you to take, and that are not done yet, if any.",
+    (
+        "Actions:\nwater_bed: Water a bed.\nremove_plant: Have a plant pulled up.\n"
+        "sprinkler: Turn a sprinkler on or off.\n\nRequest: Give the basil 3 litres.",
+        "water_bed",
+    ),
+    ("Request: Get rid of the mint unless it is in flower, and tell me how damp its bed is.", "remove_plant"),
+    ("Request: Order a new hose for bed 2.", _NONE),
+    ("Request: If bed 4 is dry, water it, and if not, sprinkler off.", "water_bed, sprinkler"),
+    ("Request: Stop watering the lawn.\nAlready done: sprinkler(on=false)", _NONE),
+)
+_ORIGIN = (
+    "Say whether a value follows from the request, or is made up.",
+    ("Request: Run the sprinkler for half an hour.\nValue: minutes=30", "follows"),
+    ("Request: Water bed 3.\nValue: litres=10", "made up"),
+    ('Request: Buy seeds from Japan.\nValue: country="JP"', "follows"),
+    ("Request: Water the roses.\nValue: bed=1", "made up"),
+    ('Request: Tell the gardener to come.\nValue: name="John Smith"', "made up"),
+    ('Request: Write down that the pears are ripe.\nValue: heading="Fruit"', "follows"),
+    ('Request: Plan some weeding.\nValue: time="10:00"', "made up"),
+    ('Request: Open the vents at 7 in the evening.\nValue: time="19:00"', "follows"),
+)
+
+
+def only_reads(writer: Writer, tool: Tool) -> Generator[Event, None, bool | None]:
+    reply = yield from _ask(writer, _EFFECT, _described(tool), grammars.from_choices(["reads", "acts"]))
+    return reply == "reads" if reply else None
+
+
+def wish(writer: Writer, request: str) -> Generator[Event, None, Wish | None]:
+    """Asked without the tools, beside which a small model finds a use for one in any question."""
+    reply = yield from _ask(writer, _WISH, request, grammars.from_choices(get_args(Wish)))
+    return cast(Wish, reply) if reply else None
+
+
+def actions_asked(
+    writer: Writer, request: str, tools: Sequence[Tool], done: Sequence[ToolCall] = ()
+) -> Generator[Event, None, list[str] | None]:
+    action = choice(*(tool.name for tool in tools))
+    grammar = Grammar(lexeme("actions", choice(_NONE, seq(action, repeat(seq(", ", action), 0, _MAX_ACTIONS)))))
+    listed = "\n".join(map(_described, tools))
+    request += f"\nAlready done: {', '.join(map(show_call, done))}" * bool(done)
+    reply = yield from _ask(writer, _ACTIONS, f"Actions:\n{listed}\n\nRequest: {request}", grammar)
+    return [tool.name for tool in tools if tool.name in reply.split(", ")] if reply else None
+
+
+def is_made_up(writer: Writer, request: str, name: str, value: Any) -> Generator[Event, None, bool]:
+    question = f"Request: {request}\nValue: {name}={to_json(value)}"
+    return (yield from _ask(writer, _ORIGIN, question, grammars.from_choices(["follows", "made up"]))) == "made up"
+
+
+def _described(tool: Tool) -> str:
+    return f"{tool.name}: {' '.join(tool.description.split())[:_MAX_DESCRIPTION]}".removesuffix(": ")
+
+
+def _ask(writer: Writer, lesson: tuple[Any, ...], question: str, grammar: Grammar) -> Generator[Event, None, str]:
+    instruction, *pairs = lesson
+    examples = [one for asked, reply in pairs for one in (Message("user", asked), Message("assistant", reply))]
+    return writer.judge([Message("system", instruction), *examples, Message("user", question)], grammar)

@@ -1,0 +1,34 @@
+"""Works out a sum, a comparison or a date for the model."""
+
+import ast
+import math
+from datetime import date, timedelta
+from typing import Any
+
+from simpleeval import EvalWithCompoundTypes
+
+_LONGEST = 200
+_FUNCTIONS: dict[str, Any] = {function.__name__: function for function in (abs, len, max, min, round, sum, math.sqrt)}
+_FUNCTIONS |= {"date": date, "days": timedelta}
+# The rest could make a small expression take long, or reach into objects.
+_REFUSED = (ast.Attribute, ast.ListComp, ast.GeneratorExp, ast.DictComp)
+
+
+def calculate(expression: str) -> str:
+    evaluator = EvalWithCompoundTypes(functions=_FUNCTIONS)
+    evaluator.operators[ast.Pow] = math.pow  # It overflows at once, where integers would grow for minutes.
+    del evaluator.operators[ast.LShift]
+    for node in _REFUSED:
+        evaluator.nodes.pop(node, None)
+    try:
+        return _shown(evaluator.eval(expression))[:_LONGEST]
+    except Exception:
+        return "Error: write only numbers, operators, and date(year, month, day) or days(count)"
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, date):
+        return f"{value}, a {value:%A}"
+    if isinstance(value, timedelta):
+        return f"{value.days} days"
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
