@@ -17,6 +17,8 @@ from leadrope.formatters.formatter import Definition, is_described
 from leadrope.messages import WRITE_MESSAGE, Context, Step, ToolCall
 from leadrope.shapes import JsonShape, Shape
 
+_ROOM_FOR_EXAMPLES = 4096
+
 
 @dataclass
 class RunState:
@@ -84,7 +86,11 @@ class RunState:
     def is_stepwise(self) -> bool:
         """Whether the model calls in our form, rather than in its family's."""
         is_wanted = self.policy.is_stepwise and self.strategy.is_direct and not self.is_relayed
-        return is_wanted and all(map(can_call, self.toolbox.tools.values()))
+        return (
+            is_wanted
+            and self.writer.backend.window >= _ROOM_FOR_EXAMPLES
+            and all(map(can_call, self.toolbox.tools.values()))
+        )
 
     def fresh(self, calls: Sequence[ToolCall]) -> list[ToolCall]:
         return self.toolbox.fresh(calls, self.offered.context.steps_of_task, self.supervisor.reads)

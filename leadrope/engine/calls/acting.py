@@ -14,31 +14,31 @@ _CUT_OFF = "the call was too long for the token limit, so it was not run. Write 
 
 
 def act(state: RunState, decision: Calls, runner: Runner) -> Generator[Event, None, None]:
-    calls, objection = yield from _allowed(state, decision)
+    calls, refused = yield from _allowed(state, decision)
     steps: list[Step] = []
-    yield Called(tuple(decision.calls[:1] if objection else calls))
+    yield Called((*calls, *([refused.call] if refused else [])))
     for done in runner.run(calls, state.offered):
         steps.append(done)
         yield Returned(done)
-    if objection:
+    if refused:
         state.objections += 1
-        steps.append(failure(decision.calls[0], f"not run: {objection}"))
+        steps.append(refused)
         yield Returned(steps[-1])
     elif decision.cut_off is not None:
         state.cut_offs += 1
         steps.append(failure(ToolCall(decision.cut_off or "unnamed", {}), _CUT_OFF))
         yield Returned(steps[-1])
     state.transcript.add(decision.prose, steps, state.definitions, state.policy.distraction_odds)
-    state.must_finish, state.must_search = bool(objection) and state.objections > _MAX_OBJECTIONS, False
+    state.must_finish, state.must_search = bool(refused) and state.objections > _MAX_OBJECTIONS, False
 
 
-def _allowed(state: RunState, decision: Calls) -> Generator[Event, None, tuple[Sequence[ToolCall], str | None]]:
-    """The calls that may run now; or none, and why the first may not. Later ones may only be waiting for a result."""
+def _allowed(state: RunState, decision: Calls) -> Generator[Event, None, tuple[Sequence[ToolCall], Step | None]]:
+    """The calls that may run now, and the refusal of the next. The model can make the rest again."""
     calls = decision.calls
     for number, call in enumerate(calls if state.policy.is_supervised else ()):
-        objection = yield from state.supervisor.objection(call, decision.pieces, state.worked_out)
+        if objection := (yield from state.supervisor.objection(call, decision.pieces, state.worked_out)):
+            return calls[:number], failure(call, f"not run: {objection}")
         # An action after another tool's call was written without knowing how that went.
-        is_blind = call.name != calls[0].name and not state.supervisor.reads(call.name)
-        if objection or is_blind:
-            return calls[:number], None if number else objection
+        if state.policy.reads_transcript and call.name != calls[0].name and not state.supervisor.reads(call.name):
+            return calls[:number], None
     return calls, None

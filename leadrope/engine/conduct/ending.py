@@ -43,9 +43,10 @@ def send_back_to_compute(state: RunState, thoughts: str, answer: str) -> bool:
     """Once, if the answer has a number that the model must have worked out in its head."""
     if not (thoughts and any(not step.failed for step in state.context.steps_of_task)):
         return False
-    known = numbers_of(
-        "\n".join([*(step.result for step in state.context.steps), *state.context.tasks, *state.worked_out])
+    told = (
+        message.content for message in (*state.transcript.preamble, *state.transcript.messages) if not message.calls
     )
+    known = numbers_of("\n".join([*told, *state.worked_out]))
     # Small numbers are mostly counts.
     written = [number for number in numbers_of(answer) if number > _SMALL or not number.is_integer()]
     if all(any(abs(number - one) < _ROUNDING for one in known) for number in written):

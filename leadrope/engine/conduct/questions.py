@@ -32,7 +32,8 @@ _EFFECT = (
     ("open_diary: Open a page of the garden diary.", "reads"),
 )
 _WISH = (
-    "Classify each message to an assistant. `question`: the user only wants to be told something. `command`: the user "
+    "Classify each message to an assistant. `question`: the user only wants to be told something, or to talk. "
+    "`command`: the user "
     "wants something done or changed. `conditional`: it is to be done only if something is so.",
     ("Give the basil 3 litres.", "command"),
     ("how tall is the leek", "question"),
@@ -43,6 +44,7 @@ _WISH = (
     ("Kim wants a plant pulled up. I need to know which.", "question"),
     ("sprinkler off", "command"),
     ("The pears look ripe. Have them picked, provided that it is not raining.", "conditional"),
+    ("Lovely, thanks. My garden faces south, by the way.", "question"),
     ("Could you plan some weeding?", "command"),
 )
 _ACTIONS = (

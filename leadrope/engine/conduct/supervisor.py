@@ -114,17 +114,17 @@ class Supervisor:
 
     def _wants_action(self) -> Generator[Event, None, bool]:
         if self._wish is None and self.can_judge:
-            self._wish = yield from questions.wish(self.writer, self._request())
+            self._wish = yield from questions.wish(self.writer, self.transcript.context.task)
             self.can_judge = self._wish is not None
         return self._wish in ("command", "conditional")
 
     def _is_asked(self, name: str) -> Generator[Event, None, bool]:
-        sentences = sentences_of(self.transcript.context.task)
-        if not (yield from self._wants_action()) and self.can_judge and len(sentences) > 1:
-            # A command is easily overlooked after a question, so each sentence gets a look of its own.
-            for sentence in sentences[-_MAX_SENTENCES:]:
-                if self._wish == "question":
-                    self._wish = (yield from questions.wish(self.writer, sentence)) or "question"
+        if not (yield from self._wants_action()) and self.can_judge:
+            # A command is easily overlooked after a question. Or it stood in the instructions, or the turn before.
+            task = self.transcript.context.task
+            for text in dict.fromkeys([*sentences_of(task)[-_MAX_SENTENCES:], self._request()]):
+                if self._wish == "question" and text.strip() != task.strip():
+                    self._wish = (yield from questions.wish(self.writer, text)) or "question"
         if (yield from self._wants_action()):
             yield from self._weigh({*self.described, name})
         if name in self._asked and all(step.tool != name for step in self._done()):
