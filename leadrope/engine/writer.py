@@ -168,7 +168,7 @@ class Writer:
     def step(
         self, prompt: Prompt, grammar: Grammar, is_enough: Callable[[str], bool]
     ) -> Generator[Event, None, Generation]:
-        """A reply whose first line, if it has several, is a thought."""
+        """A step in our own form. Its thought is shown as it is written."""
 
         def thought(text: str) -> str:
             return text.partition("\n")[0] if text.startswith(THOUGHT) else ""
@@ -220,6 +220,7 @@ class Writer:
         lead: str = "",
         attempt: int = 0,
         max_tokens: int | None = None,
+        stop: Sequence[str] = (),
     ) -> Generator[Event, None, Completion]:
         """A value of the shape, continuing a prompt from `begin`. The model writes `lead` first."""
         grammar = shape.grammar(sources)
@@ -233,7 +234,7 @@ class Writer:
         if isinstance(shape, JsonShape):
             request = replace(request, expects=replace(request.expects, schema=shape.schema))
         if grammar is None:
-            request = replace(request, stop=self.settings.stop)
+            request = replace(request, stop=(*self.settings.stop, *stop))
         else:
             self.check_room(grammar, request.max_tokens)
         generation = yield from self._generate(request, lambda text: text.removeprefix(lead), Text)

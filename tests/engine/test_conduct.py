@@ -108,7 +108,7 @@ def test_steps_have_their_sums_worked_out_and_used(agent, done):
         "Thought: Half of it.\nCompute: 40 / 2 =",
         "Call: refund(euros=20)\nWait.",
         *("command", "refund"),
-        *("Thought: That is all.\nAnswer:", " I paid 20 euros back."),
+        *("Thought: That is all.\nAnswer:", " I paid 20 euros back.\n\nThought: Good."),
     ]
     asked = agent(*script, is_stepwise=True)
     assert asked.run("Refund half of A-17.").answer == "I paid 20 euros back." and done == [20]

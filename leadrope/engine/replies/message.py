@@ -7,6 +7,7 @@ from leadrope import grammars
 from leadrope.engine.events import Event
 from leadrope.engine.replies.decisions import Answer
 from leadrope.engine.state import RunState
+from leadrope.engine.stepwise.syntax import ANOTHER_STEP
 from leadrope.engine.writer import Completion
 from leadrope.shapes import PROSE
 from leadrope.shapes.shape import TextShape
@@ -38,7 +39,7 @@ def write_message(state: RunState, answer: Answer) -> Generator[Event, None, Com
     if state.left:
         shape = _OWNING_UP
     if answer.prompt and state.shape is PROSE:
-        return (yield from writer.write(answer.prompt, shape, quotable, lead=" " * bool(state.left)))
+        return (yield from writer.write(answer.prompt, shape, quotable, lead=" " * bool(state.left), stop=ANOTHER_STEP))
     is_research = shape is PROSE and bool(toolbox.sources)
     if is_research and len(re.findall(_OTHER_SCRIPT, task)) > len(re.findall("[A-Za-z]+", task)):
         # A model that is weak in the question's language drifts into English, unless it has begun in that script.

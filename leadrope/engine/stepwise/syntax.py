@@ -21,6 +21,7 @@ CALLS = CallSyntax(
     follows_prose=False,
     arguments=TaggedArguments(true="True"),
 )
+ANOTHER_STEP = tuple(f"\n{start}" for start in (THOUGHT, COMPUTE, CALLS.marker))
 
 _THOUGHT = from_regex(rf"{THOUGHT} [^\n]{{1,300}}\n").root
 _SUM = from_regex(rf"{COMPUTE} (?:[\w .,+\-*/%()\[\]<>]|[<>]=){{1,120}}{GIVES}").root
