@@ -10,7 +10,7 @@ from leadrope.evaluation.cases import SUITE, first_of_each_group, read_cases
 from leadrope.evaluation.trial import Trial
 
 MODEL = "smollm2"  # Importing and running granite-2b too would take the checks past twenty minutes.
-USUALLY_RIGHT = 0
+USUALLY_RIGHT = 9
 """Raise it when a change gains a case."""
 DROP = 3
 

@@ -6,6 +6,7 @@ import mimetypes
 import os
 import re
 import shlex
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, Self
@@ -42,7 +43,7 @@ class MCP:
     ) -> None:
         require("mcp", "mcp")
         from anyio.from_thread import start_blocking_portal
-        from mcp import Client, StdioServerParameters
+        from mcp import Client, StdioServerParameters, stdio_client
 
         target: Any = server
         self._stack = stack = ExitStack()
@@ -52,7 +53,9 @@ class MCP:
                     check_proxy(server)
                 else:
                     command, *rest = _words(server) if isinstance(server, str) else server
-                    target = StdioServerParameters(command=command, args=rest, env=dict(env or {}))
+                    process = StdioServerParameters(command=command, args=rest, env=dict(env or {}))
+                    # In a notebook, `sys.stderr` is no file that a process could be given.
+                    target = stdio_client(process, errlog=sys.__stderr__ or sys.stderr)
                 self._portal = stack.enter_context(start_blocking_portal())
                 client = Client(target, read_timeout_seconds=seconds)
                 self._client = stack.enter_context(self._portal.wrap_async_context_manager(client))

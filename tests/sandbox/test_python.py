@@ -45,7 +45,8 @@ def weekday(day: datetime.date) -> str:
 )
 def test_the_sandbox_stops_it_and_the_run_goes_on(code, error):
     model = ScriptedModel(python("kept = 7"), python(code), python("kept"), "Done.")
-    run = Agent(model, [Python(seconds=0.3 if error == "TimeoutError" else 30, megabytes=32)]).run("Go")
+    seconds = 0.3 if error == "TimeoutError" else 3 if "True: print" in code else 30  # That one runs to its limit.
+    run = Agent(model, [Python(seconds=seconds, megabytes=32)]).run("Go")
     assert run.steps[1].failed and error in run.steps[1].result and error in model.prompts[2]
     assert (run.steps[2].value, run.answer) == (7, "Done.")
 
