@@ -8,6 +8,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
+NOTHING_FOUND = "Nothing found."
 WRITE_MESSAGE = "write_message_to_user"
 RELEVANT = 0.5
 

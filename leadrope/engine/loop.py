@@ -7,7 +7,7 @@ from typing import Any
 
 from leadrope.engine.calls.acting import act
 from leadrope.engine.calls.runner import Runner
-from leadrope.engine.conduct.ending import send_back_to_compute, send_back_to_finish, take_stock
+from leadrope.engine.conduct.ending import send_back_to_compute, send_back_to_finish, send_back_to_think, take_stock
 from leadrope.engine.events import Event
 from leadrope.engine.replies.decisions import Answer, Calls
 from leadrope.engine.replies.message import write_message
@@ -33,6 +33,8 @@ def run(state: RunState, runner: Runner, verifier: Verifier, max_steps: int) -> 
         except OutputError:
             return _end(state, None, "retries")
         if isinstance(decision, Answer):
+            if (yield from send_back_to_think(state)):
+                continue
             yield from take_stock(state)
             if send_back_to_finish(state):
                 continue

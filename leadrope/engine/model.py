@@ -1,12 +1,11 @@
 """A loaded model, and single generations from it."""
 
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from dataclasses import replace
 from types import TracebackType
 from typing import Any, Self, TypeVar, Unpack, overload
 
 from leadrope.backends.backend import Backend, drain
-from leadrope.engine.conduct.supervisor import Effects
+from leadrope.engine.conduct.wishes import Effects
 from leadrope.engine.events import Event, Text
 from leadrope.engine.policy import policy_for
 from leadrope.engine.settings import Options, Settings
@@ -29,7 +28,7 @@ class Model:
     def __init__(self, backend: Backend, formatter: str | Family | None = None) -> None:
         self.backend = backend
         self.formatter = Formatter.choose(formatter, backend.template, backend.markers)
-        self.policy = replace(policy_for(self.formatter.family.name), is_supervised=backend.constrains)
+        self.policy = policy_for(self.formatter.family.name)
         self.effects: Effects = {}
 
     @overload

@@ -29,8 +29,7 @@ class Policy:
     is_stepwise: bool = False
     """Whether it calls plain functions in our form, after worked examples and a thought, rather than in its own."""
     is_supervised: bool = True
-    """Whether its calls are checked against the task before they run, and the task against them at the end.
-    That needs a backend with grammars and probabilities."""
+    """Whether its calls are checked against the task before they run, and the task against them at the end."""
     judges: bool = True
     """Whether its word counts for which passage proves a statement, and for what a request asks."""
     needs_coaching: bool = False

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from leadrope.engine.calls.toolbox import Offer, Toolbox
-from leadrope.engine.conduct.supervisor import Effects, Supervisor
+from leadrope.engine.conduct.objections import Objection
+from leadrope.engine.conduct.supervisor import Supervisor
+from leadrope.engine.conduct.wishes import Effects, Wishes
 from leadrope.engine.policy import Policy
 from leadrope.engine.prompts.shortlist import shortlist
 from leadrope.engine.prompts.transcript import Transcript
@@ -42,13 +44,15 @@ class RunState:
     cut_offs: int = 0
     """How many calls the limit on tokens has cut off."""
     objections: int = 0
-    """How many calls the supervisor has refused."""
+    """At how many steps in a row the supervisor has refused every call."""
+    objection: Objection | None = None
+    """What the next step must begin with."""
     worked_out: list[str] = field(default_factory=list)
     """The model's sums, with their results."""
     owed_sum: str = ""
     """If the next step must go on with a sum, its thoughts so far."""
     second_chances: set[str] = field(default_factory=set)
-    """The faults of an ending for which the model has been sent back, which happens once for each."""
+    """The faults for which the model has been sent back, which happens once for each."""
     left: Sequence[str] = ()
     """The tools whose work was asked for and is not done."""
     offered: Offer = field(init=False)
@@ -80,7 +84,8 @@ class RunState:
     @cached_property
     def supervisor(self) -> Supervisor:
         described = {one["function"]["name"] for one in self.definitions if is_described(one)}
-        return Supervisor(self.writer, self.toolbox.tools, self.transcript, self.effects, described, self.policy.judges)
+        tools, can_judge = self.toolbox.tools, self.policy.judges
+        return Supervisor(Wishes(self.writer, tools, self.transcript, self.effects, described, can_judge))
 
     @cached_property
     def is_stepwise(self) -> bool:
@@ -93,7 +98,12 @@ class RunState:
         )
 
     def fresh(self, calls: Sequence[ToolCall]) -> list[ToolCall]:
-        return self.toolbox.fresh(calls, self.offered.context.steps_of_task, self.supervisor.reads)
+        return self.toolbox.fresh(calls, self.offered.context.steps_of_task, self.supervisor.wishes.reads)
+
+    def is_first_time(self, fault: str) -> bool:
+        is_new = fault not in self.second_chances
+        self.second_chances.add(fault)
+        return is_new
 
     def offer(self) -> Offer:
         """Narrow the tools to what is legal now."""

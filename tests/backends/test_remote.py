@@ -127,7 +127,7 @@ def test_a_function_runs_the_loop():
     def call(name, **arguments):
         return json.dumps({"tool_calls": [{"arguments": arguments, "name": name}]}, indent=1)
 
-    replies = engine(call("sum"), call("add", a=1, b="x"), call("add", b=2, a=1), "It is 3.")
+    replies = engine(call("sum"), call("add", a=1, b="x"), call("add", b=2, a=1), "reads", "It is 3.")
     run = Agent(leadrope.load(replies), [add]).run("1 + 2?")
     assert (run.steps[0].value, run.answer, run.confidence) == (3, "It is 3.", None)
     assert Agent(leadrope.load(lambda _: call("sum")), [add]).run("1 + 2?").stop_reason == "retries"
@@ -135,7 +135,7 @@ def test_a_function_runs_the_loop():
 
 def test_a_call_in_the_models_own_form_is_not_an_answer():
     replies = engine('<tool_call>{"name": "ring", "arguments": {}}</tool_call>', "Rung.")
-    assert Agent(leadrope.load(replies), [Tool(lambda: "", name="ring")]).run("Ring.").answer == "Rung."
+    assert Agent(leadrope.load(replies), [Tool(lambda: "", name="ring", read_only=True)]).run("Ring.").answer == "Rung."
     assert "tool_calls" in replies.seen[1][-1]["content"]
 
 

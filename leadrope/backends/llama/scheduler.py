@@ -111,8 +111,7 @@ class Scheduler:
 
     def _may_start(self, job: Job) -> bool:
         """It waits for room, and for a prefix that another job is reading, which it will then share."""
-        cells = sum(len(other.tokens) + _HEADROOM for other in (*self._running, job))
-        if self._running and (len(self._running) == self._parallel or cells > self._cells):
+        if self._running and (len(self._running) == self._parallel or _cells_for([*self._running, job]) > self._cells):
             return False
         reading = ((other, slot) for other, slot in self._running.items() if _unread(other, slot) > _WORTH_WAITING_FOR)
         return all(
@@ -194,6 +193,12 @@ class Scheduler:
         self._cache.release(slot)
         with self._wake:
             self._waiting.appendleft(job)
+
+
+def _cells_for(jobs: list[Job]) -> int:
+    """A prefix that they share is held once."""
+    ordered = sorted(job.tokens for job in jobs)
+    return sum(len(tokens) + _HEADROOM for tokens in ordered) - sum(map(common_length, ordered, ordered[1:]))
 
 
 def _unread(job: Job, slot: Slot) -> int:

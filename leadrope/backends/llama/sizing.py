@@ -18,7 +18,7 @@ _FEW_REQUESTS, _MANY_REQUESTS, _CELLS_A_REQUEST = 4, 32, 1024
 
 def sequences_for(requests: int) -> int:
     """A run keeps its transcript and one other prompt, and all runs share the openings of a few short questions."""
-    return 2 * requests + 3
+    return 2 * requests + 6
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 from leadrope.engine.calls.execution import Execution
 from leadrope.engine.calls.saved_files import Saver
 from leadrope.errors import LeadropeError
-from leadrope.messages import Outcome, Passage, Step, ToolCall
+from leadrope.messages import NOTHING_FOUND, Outcome, Passage, Step, ToolCall
 from leadrope.sandbox.data import plain
 from leadrope.shapes import Invalid
 from leadrope.text.prefixes import common_length
@@ -71,7 +71,7 @@ def _list(passages: Sequence[Passage]) -> str:
     for passage in passages:
         date = f", as saved on {passage.saved}" if passage.saved else ""
         by_source.setdefault((passage.title or passage.source) + date, []).append(passage.text)
-    return "\n\n".join(f"[{source}]\n" + "\n".join(texts) for source, texts in by_source.items()) or "Nothing found."
+    return "\n\n".join(f"[{source}]\n" + "\n".join(texts) for source, texts in by_source.items()) or NOTHING_FOUND
 
 
 def _describe(value: Any) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 
+from leadrope.engine.conduct.recovery import before_giving_up, before_reporting
 from leadrope.engine.conduct.values import numbers_of
 from leadrope.engine.events import Event
 from leadrope.engine.state import RunState
@@ -14,24 +15,36 @@ def take_stock(state: RunState) -> Generator[Event, None, None]:
         state.left = yield from state.supervisor.left()
 
 
+def send_back_to_think(state: RunState) -> Generator[Event, None, bool]:
+    """Once if it gives up too soon, and once if it may be wrong about what it has done."""
+    if not (state.is_stepwise and state.policy.is_supervised):
+        return False
+    for recover in (before_giving_up, before_reporting):
+        if recover.__name__ not in state.second_chances and (objection := (yield from recover(state.supervisor))):
+            state.second_chances.add(recover.__name__)
+            state.objection = objection
+            return True
+    return False
+
+
 def send_back_to_finish(state: RunState) -> bool:
     """Once, if it has begun and something is left. It is not told which action that is: it has to agree."""
     steps, tools = state.context.steps_of_task, state.toolbox.tools
     tried = {step.tool for step in steps if not step.failed}
     # Another way to an action that failed could well be another action.
-    has_acted_in_vain = any(step.failed and not state.supervisor.reads(step.tool) for step in steps[-1:])
+    has_acted_in_vain = any(step.failed and not state.supervisor.wishes.reads(step.tool) for step in steps[-1:])
     if (
         not (steps and state.policy.reads_transcript)
         or has_acted_in_vain
         or tools.keys().isdisjoint(state.left)
-        or not _is_first_time(state, "left")
+        or not state.is_first_time("left")
     ):
         return False
     results = "\n".join(step.result for step in steps if not step.failed)
     leads = [
         f"{name} takes {key}. "
         for name, tool in tools.items()
-        if name not in tried and state.supervisor.reads(name)
+        if name not in tried and state.supervisor.wishes.reads(name)
         for key in tool.parameters.get("required", ())
         if f'"{key}":' in results
     ]
@@ -51,11 +64,5 @@ def send_back_to_compute(state: RunState, thoughts: str, answer: str) -> bool:
     written = [number for number in numbers_of(answer) if number > _SMALL or not number.is_integer()]
     if all(any(abs(number - one) < _ROUNDING for one in known) for number in written):
         return False
-    state.owed_sum = thoughts if _is_first_time(state, "computed") else ""
+    state.owed_sum = thoughts if state.is_first_time("computed") else ""
     return bool(state.owed_sum)
-
-
-def _is_first_time(state: RunState, fault: str) -> bool:
-    is_new = fault not in state.second_chances
-    state.second_chances.add(fault)
-    return is_new

@@ -28,6 +28,7 @@ _EFFECT = (
     ("water_bed: Water a bed.", "acts"),
     ("sprinkler: Turn a sprinkler on or off.", "acts"),
     ("seed_count: Work out how many seeds a bed needs.", "reads"),
+    ("get_bed: Size, soil and next watering of one bed.", "reads"),
     ("log_harvest: Record what was picked.", "acts"),
     ("open_diary: Open a page of the garden diary.", "reads"),
 )
@@ -36,16 +37,18 @@ _WISH = (
     "`command`: the user "
     "wants something done or changed. `conditional`: it is to be done only if something is so.",
     ("Give the basil 3 litres.", "command"),
-    ("how tall is the leek", "question"),
-    ("Get rid of the mint unless it is in flower.", "conditional"),
-    ("Look at bed 2, or at bed 3 if that fails, and let me know how damp it is.", "question"),
-    ("How are the roses doing? Then pull up all weeds that are over 5 cm, and tell me what is left", "command"),
+    ("how tall is the tower", "question"),
+    ("Delete the backup unless it is the last one.", "conditional"),
+    ("Open page 2, or page 3 if that fails, and let me know what it says.", "question"),
+    ("How is the queue doing? Then retry all jobs that failed, and tell me what is left", "command"),
     ("If bed 4 is dry, water it.", "conditional"),
-    ("Kim wants a plant pulled up. I need to know which.", "question"),
+    ("I need to write to the landlord. Get me her address.", "question"),
     ("sprinkler off", "command"),
-    ("The pears look ripe. Have them picked, provided that it is not raining.", "conditional"),
-    ("Lovely, thanks. My garden faces south, by the way.", "question"),
-    ("Could you plan some weeding?", "command"),
+    ("The plumber has been. Sign it off as long as the leak has stopped.", "conditional"),
+    ("Lovely, thanks. My flat faces south, by the way.", "question"),
+    ("Somebody has just handed in key 12, could you log that?", "command"),
+    ("I need the name of whoever took the last seat.", "question"),
+    ("Of the two printers, pause the slower one.", "command"),
 )
 _ACTIONS = (
     "Say which of the actions the request tells you to take, and that are not done yet, if any.",
@@ -70,16 +73,26 @@ _ORIGIN = (
     ('Request: Plan some weeding.\nValue: time="10:00"', "made up"),
     ('Request: Open the vents at 7 in the evening.\nValue: time="19:00"', "follows"),
 )
+_DETAIL = (
+    "Say whether a request describes a value well enough to find it or work it out, or leaves it open.",
+    ("Request: Water the bed that the basil is in.\nValue: bed", "described"),
+    ("Request: Please delete my backup.\nValue: backup_id", "open"),
+    ("Request: Pause all of Kim's jobs.\nValue: job_id", "described"),
+    ("Request: Water bed 3 a bit.\nValue: litres", "open"),
+    ("Request: Fill the tank up to the brim.\nValue: litres", "described"),
+    ("Request: One of the guests has left, sign them out.\nValue: name", "open"),
+    ("Request: Tell the landlord that the tap drips.\nValue: address", "described"),
+)
 
 
 def only_reads(writer: Writer, tool: Tool) -> Generator[Event, None, bool | None]:
-    reply = yield from _ask(writer, _EFFECT, _described(tool), grammars.from_choices(["reads", "acts"]))
+    reply = yield from ask(writer, _EFFECT, _summary(tool), grammars.from_choices(["reads", "acts"]))
     return reply == "reads" if reply else None
 
 
 def wish(writer: Writer, request: str) -> Generator[Event, None, Wish | None]:
     """Asked without the tools, beside which a small model finds a use for one in any question."""
-    reply = yield from _ask(writer, _WISH, request, grammars.from_choices(get_args(Wish)))
+    reply = yield from ask(writer, _WISH, request, grammars.from_choices(get_args(Wish)))
     return cast(Wish, reply) if reply else None
 
 
@@ -88,22 +101,27 @@ def actions_asked(
 ) -> Generator[Event, None, list[str] | None]:
     action = choice(*(tool.name for tool in tools))
     grammar = Grammar(lexeme("actions", choice(_NONE, seq(action, repeat(seq(", ", action), 0, _MAX_ACTIONS)))))
-    listed = "\n".join(map(_described, tools))
+    listed = "\n".join(map(_summary, tools))
     request += f"\nAlready done: {', '.join(map(show_call, done))}" * bool(done)
-    reply = yield from _ask(writer, _ACTIONS, f"Actions:\n{listed}\n\nRequest: {request}", grammar)
+    reply = yield from ask(writer, _ACTIONS, f"Actions:\n{listed}\n\nRequest: {request}", grammar)
     return [tool.name for tool in tools if tool.name in reply.split(", ")] if reply else None
 
 
 def is_made_up(writer: Writer, request: str, name: str, value: Any) -> Generator[Event, None, bool]:
     question = f"Request: {request}\nValue: {name}={to_json(value)}"
-    return (yield from _ask(writer, _ORIGIN, question, grammars.from_choices(["follows", "made up"]))) == "made up"
+    return (yield from ask(writer, _ORIGIN, question, grammars.from_choices(["follows", "made up"]))) == "made up"
 
 
-def _described(tool: Tool) -> str:
+def is_described(writer: Writer, request: str, name: str) -> Generator[Event, None, bool]:
+    question = f"Request: {request}\nValue: {name}"
+    return (yield from ask(writer, _DETAIL, question, grammars.from_choices(["described", "open"]))) == "described"
+
+
+def _summary(tool: Tool) -> str:
     return f"{tool.name}: {' '.join(tool.description.split())[:_MAX_DESCRIPTION]}".removesuffix(": ")
 
 
-def _ask(writer: Writer, lesson: tuple[Any, ...], question: str, grammar: Grammar) -> Generator[Event, None, str]:
+def ask(writer: Writer, lesson: tuple[Any, ...], question: str, grammar: Grammar) -> Generator[Event, None, str]:
     instruction, *pairs = lesson
     examples = [one for asked, reply in pairs for one in (Message("user", asked), Message("assistant", reply))]
     return writer.judge([Message("system", instruction), *examples, Message("user", question)], grammar)

@@ -8,7 +8,6 @@ from itertools import accumulate
 from typing import Any
 
 from leadrope.backends.backend import Piece
-from leadrope.formatters.template import to_json
 from leadrope.text import words
 from leadrope.text.dates import dates_in
 from leadrope.text.locales import habits_of
@@ -18,6 +17,8 @@ Leaf = str | int | float
 
 _LONGEST_NAME = 3
 """In words. Anything longer is composed."""
+_FACTOR = 100
+"""Up to this, a number in a sum may come from words: a half, a week, per cent."""
 _MOMENT = re.compile(r"\d{4}-\d\d(?:-\d\d)?(?:[T ].*)?|\d\d?:\d\d.*")
 _CODE = re.compile(r"\S*@\S+|\S+://\S+|(?=\S*\d)(?=\S*[^\d.,])[\w-]{3,}|\d{4,}|[<{].*[>}]")
 
@@ -29,9 +30,17 @@ def unsourced(arguments: dict[str, Any], known: str) -> Iterator[tuple[str, Leaf
             yield name, value
 
 
-def sureness(value: Leaf, pieces: Sequence[Piece]) -> float:
-    """The probability with which the model wrote the value."""
-    text, spelling = "".join(piece.text for piece in pieces), to_json(value).strip('"').removesuffix(".0")
+def with_sound_sums(known: str, sums: Sequence[str]) -> str:
+    """The text, and the sums over its numbers. One over a number that was made up only disguises it."""
+    for line in sums:
+        if all(one <= _FACTOR for one in numbers_of(line.rpartition(" = ")[0]) - numbers_of(known)):
+            known += f"\n{line}"
+    return known
+
+
+def sureness(spelling: str, pieces: Sequence[Piece]) -> float:
+    """The probability with which the model wrote this; 0 if it did not."""
+    text = "".join(piece.text for piece in pieces)
     if (start := text.rfind(spelling)) < 0:
         return 0.0
     ends = list(accumulate(len(piece.text) for piece in pieces))
@@ -54,10 +63,14 @@ def numbers_of(text: str) -> set[float]:
     return written | {float(term) for term in words.terms(text) if re.fullmatch(r"[0-9]+(?:\.[0-9]+)?", term)}
 
 
+def is_spelt_in(text: str, value: Leaf) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(str(value))}(?!\w)", text, re.IGNORECASE))
+
+
 def _is_in(known: str, value: Leaf) -> bool:
     if not isinstance(value, str):
-        return abs(value) in numbers_of(known)
-    if re.search(rf"(?<!\w){re.escape(value)}(?!\w)", known, re.IGNORECASE):
+        return abs(value) in numbers_of(known) and (value >= 0 or bool(re.search(rf"[-−]\W?{int(-value)}", known)))
+    if is_spelt_in(known, value):
         return True
     if _MOMENT.fullmatch(value):
         return any(value.startswith(str(day.value)) for day in dates_in(known, habits_of("en")))

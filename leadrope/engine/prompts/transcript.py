@@ -55,9 +55,14 @@ class Transcript:
         shown = [window.trim(r, share - writer.count(h), writer.count) for r, h in zip(results, hints, strict=True)]
         noted = map(_noting_a_cut, steps, results, shown)
         read = tuple(one for step in map(as_read, noted, shown) for one in (*step.inner, step))
-        self.context = replace(context, steps=context.steps + read, steps_of_task=context.steps_of_task + read)
+        self.record(read)
         self.messages.append(Message("assistant", prose, tuple(step.call for step in steps)))
         self.messages += [Message("tool", result + hint) for result, hint in zip(shown, hints, strict=True)]
+
+    def record(self, steps: Sequence[Step]) -> None:
+        """In the run's steps, without showing them to the model."""
+        old = self.context
+        self.context = replace(old, steps=(*old.steps, *steps), steps_of_task=(*old.steps_of_task, *steps))
 
     def remark(self, text: str) -> None:
         """A word to the model, after the latest result."""

@@ -24,6 +24,12 @@ _OWNING_UP = TextShape(
     'Not all of this was done. Begin with "I could not", and say in one sentence what was not done, and why.',
     str.strip,
 )
+# Where only a look-up failed, what was found instead is worth telling.
+_PARTLY_FOUND = TextShape(
+    grammars.from_regex(r"I could not [^\n]+"),
+    'Begin with "I could not", and say what was not found, and what was.',
+    str.strip,
+)
 _ASKING = ("?", "？")
 
 _RAMBLING = re.compile(r"(?:\S*[^\s.!?] ){25,}\S+")
@@ -37,7 +43,8 @@ def write_message(state: RunState, answer: Answer) -> Generator[Event, None, Com
     writer, transcript, toolbox, shape = state.writer, state.transcript, state.toolbox, state.shape
     task, quotable = state.context.task, toolbox.quotable(state.context)
     if state.left:
-        shape = _OWNING_UP
+        has_found = any(not step.failed for step in state.context.steps_of_task)
+        shape = _PARTLY_FOUND if has_found and all(map(state.supervisor.wishes.reads, state.left)) else _OWNING_UP
     if answer.prompt and state.shape is PROSE:
         return (yield from writer.write(answer.prompt, shape, quotable, lead=" " * bool(state.left), stop=ANOTHER_STEP))
     is_research = shape is PROSE and bool(toolbox.sources)

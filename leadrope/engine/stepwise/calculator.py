@@ -8,14 +8,14 @@ from typing import Any
 from simpleeval import EvalWithCompoundTypes
 
 _LONGEST = 200
-_FUNCTIONS: dict[str, Any] = {function.__name__: function for function in (abs, len, max, min, round, sum, math.sqrt)}
-_FUNCTIONS |= {"date": date, "days": timedelta}
+FUNCTIONS: dict[str, Any] = {function.__name__: function for function in (abs, len, max, min, round, sum, math.sqrt)}
+FUNCTIONS |= {"date": date, "days": timedelta}
 # The rest could make a small expression take long, or reach into objects.
 _REFUSED = (ast.Attribute, ast.ListComp, ast.GeneratorExp, ast.DictComp)
 
 
 def calculate(expression: str) -> str:
-    evaluator = EvalWithCompoundTypes(functions=_FUNCTIONS)
+    evaluator = EvalWithCompoundTypes(functions=FUNCTIONS)
     evaluator.operators[ast.Pow] = math.pow  # It overflows at once, where integers would grow for minutes.
     del evaluator.operators[ast.LShift]
     for node in _REFUSED:

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
+from leadrope.engine.stepwise.calculator import FUNCTIONS
 from leadrope.formatters import CallSyntax, Markers
 from leadrope.formatters.arguments import TaggedArguments
 from leadrope.grammars import Grammar, from_regex
-from leadrope.grammars.nodes import NEVER, choice, repeat, seq
+from leadrope.grammars.nodes import NEVER, Node, choice, repeat, seq
 from leadrope.shapes import JsonShape
 from leadrope.tool import Tool
 
@@ -21,10 +22,10 @@ CALLS = CallSyntax(
     follows_prose=False,
     arguments=TaggedArguments(true="True"),
 )
-ANOTHER_STEP = tuple(f"\n{start}" for start in (THOUGHT, COMPUTE, CALLS.marker))
+ANOTHER_STEP = tuple(f"\n{start}" for start in (THOUGHT, COMPUTE, CALLS.marker, "Request:"))
 
 _THOUGHT = from_regex(rf"{THOUGHT} [^\n]{{1,300}}\n").root
-_SUM = from_regex(rf"{COMPUTE} (?:[\w .,+\-*/%()\[\]<>]|[<>]=){{1,120}}{GIVES}").root
+_SUM = from_regex(rf"{COMPUTE} (?:[0-9 .,+\-*/%()\[\]<>]|[<>]=|(?:{'|'.join(FUNCTIONS)})\(){{1,120}}{GIVES}").root
 _OPEN_ENDED = {"$ref", "allOf", "anyOf", "oneOf", "patternProperties"}
 
 
@@ -35,13 +36,15 @@ def can_call(tool: Tool) -> bool:
     return is_closed and not (tool.is_source or tool.script or tool.shape.has_quotes)
 
 
+def calls(shapes: Mapping[str, JsonShape], markers: Markers) -> Node:
+    tools = {name: CALLS.arguments.grammar(shape.outline.root, shape.schema, markers) for name, shape in shapes.items()}
+    return CALLS.grammar(tools, markers, prose=False, message=False) if tools else NEVER
+
+
 def grammar(shapes: Mapping[str, JsonShape], markers: Markers, *, has_begun: bool, may_compute: bool) -> Grammar:
     """Up to a sum's result, the end of the calls, or the start of the answer."""
-    tools = {name: CALLS.arguments.grammar(shape.outline.root, shape.schema, markers) for name, shape in shapes.items()}
-    calls = CALLS.grammar(tools, markers, prose=False, message=False)
-    return Grammar(
-        seq(repeat(_THOUGHT, 0 if has_begun else 1, 1), choice(calls, ANSWER, _SUM if may_compute else NEVER))
-    )
+    ending = choice(calls(shapes, markers), ANSWER, _SUM if may_compute else NEVER)
+    return Grammar(seq(repeat(_THOUGHT, 0 if has_begun else 1, 1), ending))
 
 
 SUM = Grammar(_SUM)
