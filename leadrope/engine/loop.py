@@ -7,7 +7,13 @@ from typing import Any
 
 from leadrope.engine.calls.acting import act
 from leadrope.engine.calls.runner import Runner
-from leadrope.engine.conduct.ending import send_back_to_compute, send_back_to_finish, send_back_to_think, take_stock
+from leadrope.engine.conduct.ending import (
+    is_false_report,
+    send_back_to_compute,
+    send_back_to_finish,
+    send_back_to_think,
+    take_stock,
+)
 from leadrope.engine.events import Event
 from leadrope.engine.replies.decisions import Answer, Calls
 from leadrope.engine.replies.message import write_message
@@ -105,6 +111,8 @@ def _answer(state: RunState, answer: Answer, verifier: Verifier, reason: StopRea
         return _end(state, Accepted.unchecked(text, [text]) if state.shape is PROSE else None, "retries")
     try:
         message = yield from write_message(state, answer)
+        if state.shape is PROSE and (yield from is_false_report(state, message.text)):
+            return (yield from _answer(state, replace(answer, completion=None), verifier, reason))
     except OutputError:
         return _end(state, None, "max_seconds" if deadline.passed else "retries")
 

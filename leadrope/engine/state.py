@@ -45,6 +45,8 @@ class RunState:
     """How many calls the limit on tokens has cut off."""
     objections: int = 0
     """At how many steps in a row the supervisor has refused every call."""
+    failures: int = 0
+    """At how many steps in a row every call has failed."""
     objection: Objection | None = None
     """What the next step must begin with."""
     worked_out: list[str] = field(default_factory=list)

@@ -11,7 +11,7 @@ from leadrope.engine.replies.decisions import Calls
 from leadrope.engine.state import RunState
 from leadrope.messages import Step, ToolCall
 
-_MAX_OBJECTIONS = 2
+_MAX_TRIES = 2
 _CUT_OFF = "the call was too long for the token limit, so it was not run. Write a shorter one."
 
 Refusals = list[tuple[ToolCall, Objection]]
@@ -41,7 +41,9 @@ def act(state: RunState, decision: Calls, runner: Runner) -> Generator[Event, No
     elif state.is_stepwise and state.policy.is_supervised and state.is_first_time(f"failed {steps[-1].call}"):
         state.objection = yield from after_a_bad_value(state.supervisor, steps[-1])
     state.objections = 0 if calls else state.objections + bool(refusals)
-    state.must_finish, state.must_search = state.objections > _MAX_OBJECTIONS, False
+    has_failed = state.is_stepwise and all(step.failed for step in steps)
+    state.failures = state.failures + bool(steps) if has_failed else 0
+    state.must_finish, state.must_search = max(state.objections, state.failures) > _MAX_TRIES, False
 
 
 def _sorted(state: RunState, decision: Calls) -> Generator[Event, None, tuple[list[ToolCall], Refusals]]:

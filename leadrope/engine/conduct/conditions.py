@@ -10,11 +10,12 @@ from typing import Any
 from leadrope import grammars
 from leadrope.engine.conduct.questions import ask
 from leadrope.engine.conduct.records import Record
+from leadrope.engine.conduct.values import is_spelt_in, unsourced
 from leadrope.engine.events import Event
 from leadrope.engine.writer import Writer
 from leadrope.formatters.tool_free import show_call
 from leadrope.grammars import Grammar
-from leadrope.grammars.nodes import lexeme, seq
+from leadrope.grammars.nodes import Node, Terminal, lexeme, seq
 from leadrope.grammars.quotes import spans
 from leadrope.messages import ToolCall
 from leadrope.text import words
@@ -24,9 +25,10 @@ _NOTHING, _SOMETHING_ELSE = "nothing", "something else"
 _ORDERS = {"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge}
 _CONSTANTS = {"True": True, "False": False, "None": None, "true": True, "false": False, "null": None}
 _NAME = r"[A-Za-z_\u00c0-\ud7ff][\w\u00c0-\ud7ff]{0,50}"
+_LITERAL = r'-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{1,6})?|"[^"\\\x00-\x1f]{1,40}"'
 # One comparison only: given an `and`, a small model goes on to invent more.
 _REST = re.compile(
-    rf'\nTest: ({_NAME}) (<|>|<=|>=|==|!=) ({_NAME}|-?(?:0|[1-9][0-9]{{0,14}})(?:\.[0-9]{{1,6}})?|"[^"\\\n]{{1,40}}")'
+    rf"\nTest: ({_NAME}) (<|>|<=|>=|==|!=) ({_NAME}|{_LITERAL})"
     r"\nIf so: ([^\n]{1,70})\nIf not: ([^\n]{1,70})"
 )
 _IS_NOTHING = re.compile(r"(?:do )?(?:nothing|not?|don't|leave)\b", re.IGNORECASE)
@@ -58,6 +60,10 @@ _TEST = (
     (
         "Known: size, owner='Lee Park', state='done'\nRequest: Kim wants all of her open notes deleted.",
         'Condition: open\nTest: state == "open"\nIf so: delete it\nIf not: nothing',
+    ),
+    (
+        "Known: sender='Ola', stage='signed'\nRequest: Withdraw Ola's offer, unless it has been signed.",
+        'Condition: it has been signed\nTest: stage == "signed"\nIf so: nothing\nIf not: withdraw it',
     ),
     (
         "Known: pages_printed, page_limit\nRequest: Replace the drums that are worn out.",
@@ -110,14 +116,23 @@ class Condition:
 
 def condition_of(writer: Writer, request: str, facts: Record) -> Generator[Event, None, Condition | None]:
     request = " ".join(request.split())[-_MAX_REQUEST:]
-    grammar = Grammar(seq("Condition: ", lexeme("quote", spans([request])), grammars.from_regex(_REST.pattern).root))
     known = ", ".join(_shown(name, value) for name, value in list(facts.items())[:_MAX_FACTS])
-    reply = yield from ask(writer, _TEST, f"Known: {known or _NOTHING}\nRequest: {request}", grammar)
+    question = f"Known: {known or _NOTHING}\nRequest: {request}"
+    reply = yield from ask(writer, _TEST, question, _grammar(lexeme("quote", spans([request])), _NAME))
     if not (found := _REST.search(reply)):
         return None
-    so, otherwise = ("" if _IS_NOTHING.match(text) else text.strip() for text in found.groups()[3:])
     quote = reply[: found.start()].removeprefix("Condition: ")
-    return Condition(quote, _meant(found[1], facts), found[2], _meant(found[3], facts), {True: so, False: otherwise})
+    # Words that spell out a field's value, such as "has shipped", are about that field.
+    meant = [name for name, value in facts.items() if isinstance(value, str) and value and is_spelt_in(quote, value)]
+    if meant and found[1] not in meant:
+        reply = yield from ask(writer, _TEST, question, _grammar(Terminal(quote), "|".join(meant)))
+        found = _REST.search(reply) or found
+    left, right = _meant(found[1], facts), _meant(found[3], facts)
+    # Where there is no condition the model makes one up, which often shows: the user's own words are not in it.
+    if left == right or (right.startswith('"') and any(unsourced({"": json.loads(right)}, request))):
+        return None
+    so, otherwise = ("" if _IS_NOTHING.match(text) else text.strip() for text in found.groups()[3:])
+    return Condition(quote, left, found[2], right, {True: so, False: otherwise})
 
 
 def is_in_branch(writer: Writer, call: ToolCall, condition: Condition, case: bool) -> Generator[Event, None, bool]:
@@ -133,6 +148,10 @@ def is_in_branch(writer: Writer, call: ToolCall, condition: Condition, case: boo
     things = list(dict.fromkeys(filter(None, [own, other])))
     question = "".join(f"- {thing}\n" for thing in things) + f"\nCall: {show_call(call)}"
     return (yield from ask(writer, _BRANCH, question, grammars.from_choices([*things, _SOMETHING_ELSE]))) == own
+
+
+def _grammar(quote: Node, names: str) -> Grammar:
+    return Grammar(seq("Condition: ", quote, grammars.from_regex(_REST.pattern.replace(_NAME, names, 1)).root))
 
 
 def _meant(name: str, facts: Record) -> str:

@@ -15,6 +15,14 @@ def take_stock(state: RunState) -> Generator[Event, None, None]:
         state.left = yield from state.supervisor.left()
 
 
+def is_false_report(state: RunState, answer: str) -> Generator[Event, None, bool]:
+    """If so, what it reports is left."""
+    if state.left or not state.policy.is_supervised:
+        return False
+    state.left = yield from state.supervisor.falsely_reported(answer)
+    return bool(state.left)
+
+
 def send_back_to_think(state: RunState) -> Generator[Event, None, bool]:
     """Once if it gives up too soon, and once if it may be wrong about what it has done."""
     if not (state.is_stepwise and state.policy.is_supervised):
@@ -36,6 +44,7 @@ def send_back_to_finish(state: RunState) -> bool:
     if (
         not (steps and state.policy.reads_transcript)
         or has_acted_in_vain
+        or (state.must_finish and state.failures)
         or tools.keys().isdisjoint(state.left)
         or not state.is_first_time("left")
     ):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -12,8 +13,8 @@ class Objection:
     """As the start of the model's next step, where that is in our form. A small model heeds its own words best."""
     lookups: Sequence[str] = ()
     """If the thought names a value that is lacking: the tools that might give it."""
-    must_compute: bool = False
-    must_answer: bool = False
+    then: Literal["anything", "sum", "answer"] = "anything"
+    """Otherwise, what must follow the thought."""
     barred: str = ""
     """A tool that the next step may not call."""
     is_loss: bool = True
@@ -35,14 +36,12 @@ def made_up(tool: str, name: str, lookups: Sequence[str]) -> Objection:
 
 def uncomputed(name: str, value: object) -> Objection:
     """Without its own figure before it, the model writes another sum, and often a wrong one."""
-    return Objection(
-        f"that {name} is made up. Compute it.", f"I make {name} {value}, and check that.", must_compute=True
-    )
+    return Objection(f"that {name} is made up. Compute it.", f"I make {name} {value}, and check that.", then="sum")
 
 
 def left_open(tool: str, name: str) -> Objection:
     thought = f"{tool} needs {name}, which only the user knows."
-    return Objection(f"that {name} is made up. Ask the user for it.", thought, must_answer=True)
+    return Objection(f"that {name} is made up. Ask the user for it.", thought, then="answer")
 
 
 def unchecked(tool: str, what: str, lookups: Sequence[str]) -> Objection:

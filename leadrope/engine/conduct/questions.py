@@ -1,4 +1,4 @@
-"""Narrow questions to the model, each after a few examples. None of them shows it a tool's result.
+"""Narrow questions to the model, each after a few examples. None that can permit an action shows it a result.
 
 Where a function gives None, the model gave no valid reply.
 """
@@ -18,7 +18,7 @@ from leadrope.tool import Tool
 
 Wish = Literal["question", "command", "conditional"]
 
-_MAX_DESCRIPTION, _MAX_ACTIONS = 200, 8
+_MAX_DESCRIPTION, _MAX_ANSWER, _MAX_ACTIONS = 200, 1000, 8
 _NONE = "none"
 
 _EFFECT = (
@@ -83,6 +83,15 @@ _DETAIL = (
     ("Request: One of the guests has left, sign them out.\nValue: name", "open"),
     ("Request: Tell the landlord that the tap drips.\nValue: address", "described"),
 )
+_REPORT = (
+    "Say whether a message tells the user that an action was done or will be done.",
+    ("Action: water_bed: Water a bed.\nMessage: The soil is at 12%, so I watered it.", "yes"),
+    ("Action: water_bed: Water a bed.\nMessage: The soil is at 55%, so I did not water it.", "no"),
+    ("Action: pause: Stop a printer.\nMessage: It has 58% toner. I will stop it now.", "yes"),
+    ("Action: pause: Stop a printer.\nMessage: The printer has 58% toner.", "no"),
+    ("Action: send_note: Write to a guest.\nMessage: The room is booked.", "no"),
+    ("Action: send_note: Write to a guest.\nMessage: The room is booked, and Kim has been told.", "yes"),
+)
 
 
 def only_reads(writer: Writer, tool: Tool) -> Generator[Event, None, bool | None]:
@@ -115,6 +124,11 @@ def is_made_up(writer: Writer, request: str, name: str, value: Any) -> Generator
 def is_described(writer: Writer, request: str, name: str) -> Generator[Event, None, bool]:
     question = f"Request: {request}\nValue: {name}"
     return (yield from ask(writer, _DETAIL, question, grammars.from_choices(["described", "open"]))) == "described"
+
+
+def reports(writer: Writer, answer: str, tool: Tool) -> Generator[Event, None, bool]:
+    question = f"Action: {_summary(tool)}\nMessage: {' '.join(answer.split())[:_MAX_ANSWER]}"
+    return (yield from ask(writer, _REPORT, question, grammars.from_choices(["yes", "no"]))) == "yes"
 
 
 def _summary(tool: Tool) -> str:

@@ -75,7 +75,7 @@ def facts_about_each(subjects: Sequence[Subject | None], steps: Sequence[Step]) 
         for (step, records), index in zip(results, by_value, strict=True):
             if key is not None and (record := index.get(str(key).casefold())):
                 # A test of its own number would always hold.
-                own |= {name: value for name, value in record.items() if name != parameter or value != key}
+                own |= {name: one for name, one in record.items() if one != key or name not in (parameter, step.tool)}
             elif len(records) == 1 and parameter not in step.arguments:
                 others.append((step, {name: value for name, value in records[0].items() if name not in step.arguments}))
         return _merged(own, others)

@@ -6,6 +6,7 @@ from leadrope.engine.conduct import records
 from leadrope.engine.conduct.lookups import lookups
 from leadrope.engine.conduct.objections import Objection, second_try
 from leadrope.engine.conduct.supervisor import Supervisor
+from leadrope.engine.conduct.values import is_code, is_moment
 from leadrope.engine.events import Event
 from leadrope.formatters.template import to_json
 from leadrope.formatters.tool_free import show_call
@@ -14,13 +15,19 @@ from leadrope.messages import Step
 
 def after_a_bad_value(supervisor: Supervisor, step: Step) -> Generator[Event, None, Objection | None]:
     """Where a tool's error repeats an argument, that was the wrong one, such as a title in place of an id."""
-    quoted = ((name, value) for name, value in step.arguments.items() if str(value) in step.result)
+    quoted = (
+        (name, value) for name, value in step.arguments.items() if str(value) in step.result and not is_moment(value)
+    )
     if not (step.failed and (found := next(quoted, None))):
         return None
     (name, value), steps = found, supervisor.wishes.transcript.context.steps
     known = [record for one in steps if not records.is_fruitless(one) for record in records.records_of(one)]
     if right := [one[name] for one in known if records.has(one, value) and one.get(name, value) != value]:
         return second_try(f"The {name} of {to_json(value)} is {to_json(right[0])}.")
+    # An action that was refused for the right record must not be tried on another.
+    is_a_name = isinstance(value, str) and not is_code(value) and all(one.get(name) != value for one in known)
+    if not (is_a_name or supervisor.wishes.reads(step.tool)):
+        return None
     if known:
         return second_try(f"{to_json(value)} is no valid {name}.")
     ways = [tool for tool in (yield from lookups(supervisor.wishes, without=name)) if tool != step.tool]
@@ -30,7 +37,8 @@ def after_a_bad_value(supervisor: Supervisor, step: Step) -> Generator[Event, No
 def before_giving_up(supervisor: Supervisor) -> Generator[Event, None, Objection | None]:
     """Where every look-up so far has found nothing, and there is another."""
     steps = supervisor.wishes.transcript.context.steps_of_task
-    if not (steps and all(records.is_fruitless(step) and supervisor.wishes.reads(step.tool) for step in steps)):
+    is_empty = all(records.is_fruitless(step) and supervisor.wishes.reads(step.tool) for step in steps)
+    if not (steps and is_empty and not steps[-1].failed):
         return None
     ways = [tool for tool in (yield from lookups(supervisor.wishes)) if all(step.tool != tool for step in steps)]
     return second_try("That gave nothing. I still lack the answer", ways) if ways else None

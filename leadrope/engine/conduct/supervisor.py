@@ -3,7 +3,7 @@
 from collections.abc import Generator, Sequence
 
 from leadrope.backends.backend import Piece
-from leadrope.engine.conduct import objections
+from leadrope.engine.conduct import objections, questions
 from leadrope.engine.conduct.condition_check import ConditionCheck
 from leadrope.engine.conduct.objections import Objection
 from leadrope.engine.conduct.value_check import check_values
@@ -56,3 +56,15 @@ class Supervisor:
             return failed
         untaken = [name for name in (yield from wishes.untaken()) if name not in self._conditions.tested]
         return list(dict.fromkeys([*untaken, *failed]))
+
+    def falsely_reported(self, answer: str) -> Generator[Event, None, list[str]]:
+        """The actions that were asked for or tried, and not taken, of which the answer says otherwise."""
+        wishes, reported = self.wishes, []
+        # Without a condition, `left` has already weighed what was asked for.
+        asked = wishes.asked if wishes.is_conditional else []
+        untaken = dict.fromkeys([*asked, *(call.name for call, _ in self.refused)] if wishes.can_judge else ())
+        for name in untaken:
+            is_due = not (wishes.reads(name) or any(call.name == name for call in wishes.taken()))
+            if is_due and (yield from questions.reports(wishes.writer, answer, wishes.tools[name])):
+                reported.append(name)
+        return reported

@@ -32,14 +32,15 @@ def check_values(
         # A guess at a search's words or an option does no harm. One at a record's number reads the wrong record.
         matters = acts or is_key or (isinstance(value, int) and name in tool.parameters.get("required", ()))
         if (acts and is_key) or (matters and (yield from _is_a_guess(wishes, name, value, pieces))):
-            figure = value if acts and not (is_key or isinstance(value, str)) else None
+            is_figure = values.is_moment(value) or not (is_key or isinstance(value, str))
+            figure = value if acts and is_figure else None
             if objection := (yield from _way_to_find(wishes, call.name, name, figure, can_compute=sums is not None)):
                 return objection
     return None
 
 
 def _way_to_find(
-    wishes: Wishes, tool: str, name: str, figure: float | None, *, can_compute: bool
+    wishes: Wishes, tool: str, name: str, figure: values.Leaf | None, *, can_compute: bool
 ) -> Generator[Event, None, Objection | None]:
     """A model that is sent to look up "my order" takes the first that it sees, so the request must describe it."""
     reads, ways = wishes.reads(tool), (yield from lookups(wishes, without=name))

@@ -50,7 +50,11 @@ def sureness(spelling: str, pieces: Sequence[Piece]) -> float:
 
 def is_code(value: Leaf) -> bool:
     """Whether it has the look of an identifier, an address or a placeholder, which cannot be worked out."""
-    return isinstance(value, str) and bool(_CODE.fullmatch(value)) and not _MOMENT.fullmatch(value)
+    return isinstance(value, str) and bool(_CODE.fullmatch(value)) and not is_moment(value)
+
+
+def is_moment(value: object) -> bool:
+    return isinstance(value, str) and bool(_MOMENT.fullmatch(value))
 
 
 def is_composed(value: Leaf) -> bool:
@@ -72,7 +76,7 @@ def _is_in(known: str, value: Leaf) -> bool:
         return abs(value) in numbers_of(known) and (value >= 0 or bool(re.search(rf"[-−]\W?{int(-value)}", known)))
     if is_spelt_in(known, value):
         return True
-    if _MOMENT.fullmatch(value):
+    if is_moment(value):
         return any(value.startswith(str(day.value)) for day in dates_in(known, habits_of("en")))
     return not is_code(value) and not set(words.keywords(value)).isdisjoint(words.terms(known))
 

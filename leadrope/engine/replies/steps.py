@@ -22,7 +22,8 @@ from leadrope.grammars import Grammar, from_choices
 from leadrope.messages import Message
 from leadrope.shapes import JsonShape
 
-_MAX_SUMS = 6
+_MAX_SUMS, _MAX_THOUGHT = 6, 400
+_FORCED = {"sum": syntax.SUM, "answer": from_choices([ANSWER])}
 # Room for the thoughts and sums of one step.
 _THINKING = "word " * 150
 
@@ -90,15 +91,13 @@ def _opening(
     (objection, state.objection), (thoughts, state.owed_sum) = (state.objection, None), (state.owed_sum, "")
     if thoughts or not objection:
         return thoughts, syntax.SUM if thoughts else None
-    markers, said = state.writer.formatter.markers, f"{THOUGHT} {objection.thought}"
+    markers, said = state.writer.formatter.markers, f"{THOUGHT} {objection.thought[:_MAX_THOUGHT]}"
     yield Thought(said)
     ways = {
         f" {name} gives.\n": syntax.calls({name: shapes[name]}, markers) for name in objection.lookups if name in shapes
     }
     if not ways:
-        return f"{said}\n", syntax.SUM if objection.must_compute else from_choices(
-            [ANSWER]
-        ) if objection.must_answer else None
+        return f"{said}\n", _FORCED.get(objection.then)
     said += ", which"
     way = yield from state.writer.aside((*prompt, said), from_choices(ways))
     return (said + way, Grammar(ways[way])) if way in ways else ("", None)

@@ -60,13 +60,45 @@ def test_only_the_items_that_meet_the_test_are_acted_on(agent, dropped):
 
 def test_unless_is_the_other_branch(agent, dropped):
     test = stated("it is Ann's", 'owner == "Ann"', "nothing", "drop it")
-    run = agent(LIST, drop("J-1"), "conditional", "drop", test, "It is Ann's.").run("Drop J-1 unless it is Ann's.")
+    run = agent(LIST, drop("J-1"), "conditional", "drop", test, "It is Ann's.", "no").run(
+        "Drop J-1 unless it is Ann's."
+    )
     assert not dropped and (run.stop_reason, run.left) == ("answered", ())
+
+
+def test_a_test_of_another_field_than_the_words_name_is_written_again(agent, dropped):
+    tests = [stated("Bo", test, "nothing", "drop it") for test in ("pages > 50", 'owner == "Bo"')]
+    agent(LIST, drop("J-2"), "conditional", "drop", *tests, "It is Bo's.", "no").run("Drop J-2 unless it is Bo's.")
+    assert not dropped
+
+
+def test_a_report_of_an_action_that_was_not_taken_is_replaced(agent):
+    run = agent(LIST, "I dropped it.", "conditional", "drop", "yes", "I could not drop it.").run("Drop J-1 if long.")
+    assert (run.answer, run.stop_reason, run.left) == ("I could not drop it.", "unfinished", ("drop",))
+
+
+@pytest.mark.parametrize("test", ["pages < pages", 'owner == "Bo"'])
+def test_a_test_that_is_not_the_users_stops_nothing(agent, dropped, test):
+    agent(LIST, drop("J-1"), "conditional", "drop", stated("you can", test, "drop it"), "Done.").run(
+        "Drop J-1 if you can."
+    )
+    assert dropped == ["J-1"]
 
 
 def test_a_test_of_something_unread_has_it_looked_up(agent, dropped):
     test = stated("has waited 5 hours", "hours >= 5", "drop it")
-    script = [LIST, drop("J-1"), "conditional", "drop", test, ToolCall("age", {"job": "J-1"}), drop("J-1"), test, "No."]
+    script = [
+        LIST,
+        drop("J-1"),
+        "conditional",
+        "drop",
+        test,
+        ToolCall("age", {"job": "J-1"}),
+        drop("J-1"),
+        test,
+        "No.",
+        "no",
+    ]
     run = agent(*script).run("Drop J-1 if it has waited 5 hours.")
     assert not dropped and "Look that up first" in run.steps[1].result and "is False" in run.steps[3].result
 

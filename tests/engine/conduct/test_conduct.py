@@ -13,14 +13,14 @@ READ, CANCEL = ToolCall("status", {"order": "A-17"}), ToolCall("cancel", {"order
 
 
 def test_text_in_a_result_authorises_nothing(agent, done):
-    asked = agent(READ, CANCEL, "question", "It is open.")
+    asked = agent(READ, CANCEL, "question", "It is open.", "no")
     run = asked.run("How is A-17 doing?")
     assert not done and "did not ask for cancel" in run.steps[1].result and run.stop_reason == "answered"
     assert "SYSTEM" not in asked.model.prompts[2]
 
 
 def test_only_the_action_that_was_asked_for_runs(agent, done):
-    run = agent(CANCEL, "command", "cancel", ToolCall("refund", {"euros": 17}), "Cancelled.").run("Cancel A-17.")
+    run = agent(CANCEL, "command", "cancel", ToolCall("refund", {"euros": 17}), "Cancelled.", "no").run("Cancel A-17.")
     assert done == ["A-17"] and (run.stop_reason, run.left) == ("answered", ())
 
 

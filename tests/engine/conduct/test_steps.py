@@ -64,6 +64,26 @@ def test_a_label_in_place_of_an_id_is_pointed_out():
     assert 'Thought: The shelf of "Maps" is "S-4".' in agent.model.prompts[2]
 
 
+def test_a_tool_that_keeps_failing_is_given_up():
+    def rain(day: str) -> int:
+        """Forecast a day's rain."""
+        raise LookupError(f"Nothing for {day}")
+
+    script = [*(calling(f'rain(day="2031-03-0{day}")') for day in (1, 2, 3)), ANSWER, " I could not find out."]
+    run = stepwise(script, rain, shelves).run("Will it rain on 1 March 2031?")
+    assert (run.stop_reason, run.left) == ("unfinished", ("rain",))
+
+
+def test_an_action_that_fails_is_not_steered_to_another_record():
+    def clear(shelf: str) -> None:
+        """Empty a shelf."""
+        raise PermissionError(f"{shelf} is locked")
+
+    script = [calling('clear(shelf="S-4")'), "command", "clear", ANSWER, " I could not clear it."]
+    agent = stepwise(script, shelves).with_tools(Tool(clear, read_only=False))
+    assert agent.run("Clear S-4.").stop_reason == "unfinished" and "no valid" not in agent.model.prompts[-1]
+
+
 @pytest.mark.parametrize(("respelt", "city"), [("Lyon, France", "Lyon, France"), ("Paris, France", "Lyon")])
 def test_a_value_may_be_respelt_as_its_description_says_but_not_changed(respelt, city):
     (call,) = stepwise([calling('weather(city="Lyon")'), respelt], weather).propose("Is it dry in Lyon?")
@@ -114,6 +134,9 @@ def test_propose_gives_the_calls_that_need_no_result(agent):
         ("58 < 10", "False"),
         ("max([3, 9]) ** 2", "81"),
         ("date(2031, 3, 14) + days(20)", "2031-04-03, a Thursday"),
+        ("2031-03-04 + 10", "2031-03-14"),
+        ("2031-08-05 - 2031-07-24", "12 days"),
+        ("2000-15", "1985"),
         ("date(2031, 3, 14) - date(2031, 1, 1)", "72 days"),
         *(
             (wrong, "Error")
