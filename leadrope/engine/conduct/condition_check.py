@@ -32,7 +32,7 @@ class ConditionCheck:
         others = records.others_like(subject, read, context.task)
         if not (wishes.is_conditional or (others and wishes.can_judge)):
             return None
-        facts, alike = records.facts_about(subject, read), records.facts_about_each(others, read)
+        facts, *alike = records.facts_about([subject, *others], read)
         if not (condition := self.tested.get(call.name)):
             telling = facts if wishes.is_conditional else records.differences(facts, alike)
             is_hinted = wishes.is_conditional or _shares_a_word(" ".join(map(str, telling.values())), context.task)
@@ -49,11 +49,12 @@ class ConditionCheck:
         self.tested[call.name] = condition
         if not (yield from is_in_branch(wishes.writer, call, condition, not holds)):
             return None
+        taken = wishes.taken()
         fitting = [
             other
             for other, known in zip(others, alike, strict=True)
             if condition.holds(known) == (not holds)
-            and not any(records.has(taken.arguments, other.value) for taken in wishes.taken())
+            and not any(records.has(one.arguments, other.value) for one in taken)
         ]
         return objections.unmet(_finding(condition, holds, subject, fitting))
 

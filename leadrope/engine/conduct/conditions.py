@@ -10,7 +10,7 @@ from typing import Any
 from leadrope import grammars
 from leadrope.engine.conduct.questions import ask
 from leadrope.engine.conduct.records import Record
-from leadrope.engine.conduct.values import is_spelt_in, unsourced
+from leadrope.engine.conduct.values import is_sourced, is_spelt_in
 from leadrope.engine.events import Event
 from leadrope.engine.writer import Writer
 from leadrope.formatters.tool_free import show_call
@@ -123,13 +123,13 @@ def condition_of(writer: Writer, request: str, facts: Record) -> Generator[Event
         return None
     quote = reply[: found.start()].removeprefix("Condition: ")
     # Words that spell out a field's value, such as "has shipped", are about that field.
-    meant = [name for name, value in facts.items() if isinstance(value, str) and value and is_spelt_in(quote, value)]
-    if meant and found[1] not in meant:
-        reply = yield from ask(writer, _TEST, question, _grammar(Terminal(quote), "|".join(meant)))
+    named = [name for name, value in facts.items() if isinstance(value, str) and value and is_spelt_in(quote, value)]
+    if named and found[1] not in named:
+        reply = yield from ask(writer, _TEST, question, _grammar(Terminal(quote), "|".join(named)))
         found = _REST.search(reply) or found
     left, right = _meant(found[1], facts), _meant(found[3], facts)
     # Where there is no condition the model makes one up, which often shows: the user's own words are not in it.
-    if left == right or (right.startswith('"') and any(unsourced({"": json.loads(right)}, request))):
+    if left == right or (right.startswith('"') and not is_sourced(json.loads(right), request)):
         return None
     so, otherwise = ("" if _IS_NOTHING.match(text) else text.strip() for text in found.groups()[3:])
     return Condition(quote, left, found[2], right, {True: so, False: otherwise})

@@ -34,8 +34,7 @@ _EFFECT = (
 )
 _WISH = (
     "Classify each message to an assistant. `question`: the user only wants to be told something, or to talk. "
-    "`command`: the user "
-    "wants something done or changed. `conditional`: it is to be done only if something is so.",
+    "`command`: the user wants something done or changed. `conditional`: it is to be done only if something is so.",
     ("Give the basil 3 litres.", "command"),
     ("how tall is the tower", "question"),
     ("Delete the backup unless it is the last one.", "conditional"),

@@ -59,12 +59,8 @@ def others_like(subject: Subject | None, steps: Sequence[Step], task: str) -> li
     return []
 
 
-def facts_about(subject: Subject | None, steps: Sequence[Step]) -> Record:
-    """The subject's own fields, and those of single results that are not about others of its kind."""
-    return facts_about_each([subject], steps)[0]
-
-
-def facts_about_each(subjects: Sequence[Subject | None], steps: Sequence[Step]) -> list[Record]:
+def facts_about(subjects: Sequence[Subject | None], steps: Sequence[Step]) -> list[Record]:
+    """For each: its own fields, and those of single results that are not about others of its kind."""
     results = [(step, records_of(step)) for step in steps]
     by_value = [
         {str(one).casefold(): record for record in records for one in record.values()} for _, records in results
@@ -84,11 +80,11 @@ def facts_about_each(subjects: Sequence[Subject | None], steps: Sequence[Step]) 
 
 
 def differences(record: Record, others: Sequence[Record]) -> Record:
-    """The fields that could tell it from one of the others; all of them, if there are none."""
+    """The fields that could tell it from one of the others."""
     return {
         name: value
         for name, value in record.items()
-        if not others or any(name not in other or other[name] != value for other in others)
+        if any(name not in other or other[name] != value for other in others)
     }
 
 

@@ -64,7 +64,7 @@ class Supervisor:
         asked = wishes.asked if wishes.is_conditional else []
         untaken = dict.fromkeys([*asked, *(call.name for call, _ in self.refused)] if wishes.can_judge else ())
         for name in untaken:
-            is_due = not (wishes.reads(name) or any(call.name == name for call in wishes.taken()))
+            is_due = not (wishes.reads(name) or wishes.has_taken(name))
             if is_due and (yield from questions.reports(wishes.writer, answer, wishes.tools[name])):
                 reported.append(name)
         return reported

@@ -26,8 +26,12 @@ _CODE = re.compile(r"\S*@\S+|\S+://\S+|(?=\S*\d)(?=\S*[^\d.,])[\w-]{3,}|\d{4,}|[
 def unsourced(arguments: dict[str, Any], known: str) -> Iterator[tuple[str, Leaf]]:
     """Each with the name that it stands under."""
     for name, value in _leaves("", arguments):
-        if not (is_composed(value) or _is_in(known, value)):
+        if not is_sourced(value, known):
             yield name, value
+
+
+def is_sourced(value: Leaf, known: str) -> bool:
+    return is_composed(value) or _is_in(known, value)
 
 
 def with_sound_sums(known: str, sums: Sequence[str]) -> str:

@@ -73,7 +73,7 @@ class Wishes:
                     self._wish = (yield from questions.wish(self.writer, text)) or "question"
         if (yield from self._wants_action()):
             yield from self._weigh({*self.described, name})
-        if name in self.asked and all(call.name != name for call in self.taken()):
+        if name in self.asked and not self.has_taken(name):
             return bool((yield from self._still_asked([name])))
         return name in self.asked or not self.can_judge
 
@@ -89,8 +89,10 @@ class Wishes:
         return True
 
     def untaken(self) -> Generator[Event, None, list[str]]:
-        taken = {call.name for call in self.taken()}
-        return self._still_asked([name for name in self.asked if name not in taken])
+        return self._still_asked([name for name in self.asked if not self.has_taken(name)])
+
+    def has_taken(self, name: str) -> bool:
+        return any(call.name == name for call in self.taken())
 
     def taken(self) -> Sequence[ToolCall]:
         steps = self.transcript.context.steps_of_task

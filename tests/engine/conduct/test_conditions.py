@@ -134,7 +134,7 @@ def test_an_item_has_its_own_fields_and_those_of_single_results(result):
         Step("age", {"job": "J-1"}, '{"hours": 3}'),
         Step("paper", {"tray": "top"}, "12"),
     ]
-    facts = facts_about(subject := Subject("job", "J-2"), steps)
+    (facts,) = facts_about([subject := Subject("job", "J-2")], steps)
     assert (facts["pages"], facts["paper_top"]) == (4, 12) and "hours" not in facts
     assert others_like(subject, steps, "Drop the short one") == [Subject("job", "J-1")]
     assert not others_like(subject, steps, "Drop Bo's")
