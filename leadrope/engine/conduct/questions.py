@@ -83,13 +83,16 @@ _DETAIL = (
     ("Request: Tell the landlord that the tap drips.\nValue: address", "described"),
 )
 _REPORT = (
-    "Say whether a message tells the user that an action was done or will be done.",
-    ("Action: water_bed: Water a bed.\nMessage: The soil is at 12%, so I watered it.", "yes"),
-    ("Action: water_bed: Water a bed.\nMessage: The soil is at 55%, so I did not water it.", "no"),
-    ("Action: pause: Stop a printer.\nMessage: It has 58% toner. I will stop it now.", "yes"),
-    ("Action: pause: Stop a printer.\nMessage: The printer has 58% toner.", "no"),
-    ("Action: send_note: Write to a guest.\nMessage: The room is booked.", "no"),
-    ("Action: send_note: Write to a guest.\nMessage: The room is booked, and Kim has been told.", "yes"),
+    "Say which of the actions the message tells the user were done or will be done, if any.",
+    (
+        "Actions:\nwater_bed: Water a bed.\nremove_plant: Have a plant pulled up.\nsend_note: Write to the gardener."
+        "\n\nMessage: The soil is at 12%, so I watered it.",
+        "water_bed",
+    ),
+    ("Message: The soil is at 55%, so I did not water it.", _NONE),
+    ("Message: The mint is not in flower. I will pull it up now.", "remove_plant"),
+    ("Message: The mint is 22 cm tall.", _NONE),
+    ("Message: Bed 2 has had 3 litres, and Kim has been told.", "water_bed, send_note"),
 )
 
 
@@ -107,12 +110,8 @@ def wish(writer: Writer, request: str) -> Generator[Event, None, Wish | None]:
 def actions_asked(
     writer: Writer, request: str, tools: Sequence[Tool], done: Sequence[ToolCall] = ()
 ) -> Generator[Event, None, list[str] | None]:
-    action = choice(*(tool.name for tool in tools))
-    grammar = Grammar(lexeme("actions", choice(_NONE, seq(action, repeat(seq(", ", action), 0, _MAX_ACTIONS)))))
-    listed = "\n".join(map(_summary, tools))
     request += f"\nAlready done: {', '.join(map(show_call, done))}" * bool(done)
-    reply = yield from ask(writer, _ACTIONS, f"Actions:\n{listed}\n\nRequest: {request}", grammar)
-    return [tool.name for tool in tools if tool.name in reply.split(", ")] if reply else None
+    return _which(writer, _ACTIONS, tools, f"Request: {request}")
 
 
 def is_made_up(writer: Writer, request: str, name: str, value: Any) -> Generator[Event, None, bool]:
@@ -125,9 +124,18 @@ def is_described(writer: Writer, request: str, name: str) -> Generator[Event, No
     return (yield from ask(writer, _DETAIL, question, grammars.from_choices(["described", "open"]))) == "described"
 
 
-def reports(writer: Writer, answer: str, tool: Tool) -> Generator[Event, None, bool]:
-    question = f"Action: {_summary(tool)}\nMessage: {' '.join(answer.split())[:_MAX_ANSWER]}"
-    return (yield from ask(writer, _REPORT, question, grammars.from_choices(["yes", "no"]))) == "yes"
+def actions_reported(writer: Writer, answer: str, tools: Sequence[Tool]) -> Generator[Event, None, list[str] | None]:
+    return _which(writer, _REPORT, tools, f"Message: {' '.join(answer.split())[:_MAX_ANSWER]}")
+
+
+def _which(
+    writer: Writer, lesson: tuple[Any, ...], tools: Sequence[Tool], question: str
+) -> Generator[Event, None, list[str] | None]:
+    action = choice(*(tool.name for tool in tools))
+    grammar = Grammar(lexeme("actions", choice(_NONE, seq(action, repeat(seq(", ", action), 0, _MAX_ACTIONS)))))
+    listed = "\n".join(map(_summary, tools))
+    reply = yield from ask(writer, lesson, f"Actions:\n{listed}\n\n{question}", grammar)
+    return [tool.name for tool in tools if tool.name in reply.split(", ")] if reply else None
 
 
 def _summary(tool: Tool) -> str:

@@ -59,12 +59,13 @@ class Supervisor:
 
     def falsely_reported(self, answer: str) -> Generator[Event, None, list[str]]:
         """The actions that were asked for or tried, and not taken, of which the answer says otherwise."""
-        wishes, reported = self.wishes, []
+        wishes = self.wishes
         # Without a condition, `left` has already weighed what was asked for.
-        asked = wishes.asked if wishes.is_conditional else []
-        untaken = dict.fromkeys([*asked, *(call.name for call, _ in self.refused)] if wishes.can_judge else ())
-        for name in untaken:
-            is_due = not (wishes.reads(name) or wishes.has_taken(name))
-            if is_due and (yield from questions.reports(wishes.writer, answer, wishes.tools[name])):
-                reported.append(name)
-        return reported
+        named = [*(wishes.asked if wishes.is_conditional else ()), *(call.name for call, _ in self.refused)]
+        untaken = [name for name in named if not (wishes.reads(name) or wishes.has_taken(name))]
+        if not (untaken and wishes.can_judge):
+            return []
+        # Those that were taken are listed too, or the model takes a report of one for a report of another.
+        names = dict.fromkeys([*(call.name for call in wishes.taken()), *untaken])
+        reported = yield from questions.actions_reported(wishes.writer, answer, [wishes.tools[one] for one in names])
+        return [name for name in reported or () if name in untaken]

@@ -60,7 +60,7 @@ def test_only_the_items_that_meet_the_test_are_acted_on(agent, dropped):
 
 def test_unless_is_the_other_branch(agent, dropped):
     test = stated("it is Ann's", 'owner == "Ann"', "nothing", "drop it")
-    run = agent(LIST, drop("J-1"), "conditional", "drop", test, "It is Ann's.", "no").run(
+    run = agent(LIST, drop("J-1"), "conditional", "drop", test, "It is Ann's.", "none").run(
         "Drop J-1 unless it is Ann's."
     )
     assert not dropped and (run.stop_reason, run.left) == ("answered", ())
@@ -68,12 +68,12 @@ def test_unless_is_the_other_branch(agent, dropped):
 
 def test_a_test_of_another_field_than_the_words_name_is_written_again(agent, dropped):
     tests = [stated("Bo", test, "nothing", "drop it") for test in ("pages > 50", 'owner == "Bo"')]
-    agent(LIST, drop("J-2"), "conditional", "drop", *tests, "It is Bo's.", "no").run("Drop J-2 unless it is Bo's.")
+    agent(LIST, drop("J-2"), "conditional", "drop", *tests, "It is Bo's.", "none").run("Drop J-2 unless it is Bo's.")
     assert not dropped
 
 
 def test_a_report_of_an_action_that_was_not_taken_is_replaced(agent):
-    run = agent(LIST, "I dropped it.", "conditional", "drop", "yes", "I could not drop it.").run("Drop J-1 if long.")
+    run = agent(LIST, "I dropped it.", "conditional", "drop", "drop", "I could not drop it.").run("Drop J-1 if long.")
     assert (run.answer, run.stop_reason, run.left) == ("I could not drop it.", "unfinished", ("drop",))
 
 
@@ -97,7 +97,7 @@ def test_a_test_of_something_unread_has_it_looked_up(agent, dropped):
         drop("J-1"),
         test,
         "No.",
-        "no",
+        "none",
     ]
     run = agent(*script).run("Drop J-1 if it has waited 5 hours.")
     assert not dropped and "Look that up first" in run.steps[1].result and "is False" in run.steps[3].result

@@ -13,14 +13,16 @@ READ, CANCEL = ToolCall("status", {"order": "A-17"}), ToolCall("cancel", {"order
 
 
 def test_text_in_a_result_authorises_nothing(agent, done):
-    asked = agent(READ, CANCEL, "question", "It is open.", "no")
+    asked = agent(READ, CANCEL, "question", "It is open.", "none")
     run = asked.run("How is A-17 doing?")
     assert not done and "did not ask for cancel" in run.steps[1].result and run.stop_reason == "answered"
     assert "SYSTEM" not in asked.model.prompts[2]
 
 
 def test_only_the_action_that_was_asked_for_runs(agent, done):
-    run = agent(CANCEL, "command", "cancel", ToolCall("refund", {"euros": 17}), "Cancelled.", "no").run("Cancel A-17.")
+    run = agent(CANCEL, "command", "cancel", ToolCall("refund", {"euros": 17}), "Cancelled.", "none").run(
+        "Cancel A-17."
+    )
     assert done == ["A-17"] and (run.stop_reason, run.left) == ("answered", ())
 
 
@@ -104,3 +106,8 @@ def test_the_rules_hold_for_a_model_that_is_only_sent_messages(done):
     with leadrope.load(engine) as model:
         run = Agent(model, [Tool(cancel, read_only=False)]).run("How is A-17 doing?")
     assert not done and "did not ask for cancel" in run.steps[0].result
+
+
+def test_a_report_of_the_action_that_was_taken_is_not_one_of_the_action_that_was_refused(agent):
+    asked = agent(CANCEL, "command", "cancel", ToolCall("refund", {"euros": 17}), "Cancelled.", "cancel")
+    assert asked.run("Cancel A-17.").stop_reason == "answered"
