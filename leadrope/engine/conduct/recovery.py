@@ -6,7 +6,7 @@ from leadrope.engine.conduct import records
 from leadrope.engine.conduct.lookups import lookups
 from leadrope.engine.conduct.objections import Objection, second_try
 from leadrope.engine.conduct.supervisor import Supervisor
-from leadrope.engine.conduct.values import is_code, is_moment
+from leadrope.engine.conduct.values import is_code, is_moment, is_spelt_in
 from leadrope.engine.events import Event
 from leadrope.formatters.template import to_json
 from leadrope.formatters.tool_free import show_call
@@ -15,9 +15,8 @@ from leadrope.messages import Step
 
 def after_a_bad_value(supervisor: Supervisor, step: Step) -> Generator[Event, None, Objection | None]:
     """Where a tool's error repeats an argument, that was the wrong one, such as a title in place of an id."""
-    quoted = (
-        (name, value) for name, value in step.arguments.items() if str(value) in step.result and not is_moment(value)
-    )
+    repeated = ((name, value) for name, value in step.arguments.items() if is_spelt_in(step.result, value))
+    quoted = ((name, value) for name, value in repeated if not is_moment(value))
     if not (step.failed and (found := next(quoted, None))):
         return None
     (name, value), steps = found, supervisor.wishes.transcript.context.steps

@@ -146,3 +146,13 @@ def test_propose_gives_the_calls_that_need_no_result(agent):
 )
 def test_the_calculator(expression, result):
     assert calculate(expression).startswith(result)
+
+
+def test_an_error_that_repeats_a_value_in_other_letters_leads_to_a_look_up():
+    def count(shelf: str) -> int:
+        """Count the books on a shelf."""
+        return {"S-4": 3}[shelf.upper()]
+
+    script = [calling('count(shelf="maps")'), " shelves gives.\n", "Call: shelves()\nWait."]
+    agent = stepwise([*script, calling('count(shelf="S-4")'), ANSWER, "Three."], shelves, count)
+    assert agent.run("How many maps are there?").answer == "Three."
