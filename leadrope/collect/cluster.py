@@ -1,7 +1,7 @@
-"""Has the workers of a Dask cluster read a job's pages.
+"""A model that runs on the workers of a Dask cluster.
 
-Fetching and the journal stay with the job. So each host is paced as by one client, which it is, and the workers need
-neither the web nor the job's files.
+Only its requests go there. Fetching, tools, rules and the journal stay with the job. So each host is paced as by one
+client, which it is, and what one worker has read teaches the whole job.
 """
 
 import functools
@@ -10,20 +10,20 @@ import math
 import pickle
 import threading
 import time
+from collections import Counter
+from collections.abc import Generator
 from concurrent.futures import CancelledError
 from dataclasses import replace
 from importlib.metadata import version
 from typing import Any, NamedTuple
 from uuid import uuid4
+from weakref import WeakKeyDictionary
 
-from threadpoolctl import threadpool_limits
-
-from leadrope.collect.crawl import Crawl
-from leadrope.collect.pages.walls import Wall
-from leadrope.collect.reader import Fetched, PageReader, Visit
-from leadrope.collect.schema import form_of
+from leadrope.backends.backend import Backend, Generation, Request
+from leadrope.backends.output import Output
 from leadrope.engine.model import Model
 from leadrope.errors import ModelError
+from leadrope.formatters import Prompt
 from leadrope.loading import load
 from leadrope.sources.web.rate_limit import Unavailable
 from leadrope.system.deadline import Deadline
@@ -36,17 +36,19 @@ _MAX_PARALLEL = 128
 
 
 class Order(NamedTuple):
-    """All that a worker needs to know of a job."""
+    """Which model the workers are to load."""
 
     model: str
     weights: str
     loading: dict[str, Any]
-    schema: Any
-    many: bool
-    crawl: Crawl
 
 
-class Cluster:
+def model_on(address: str, order: Order) -> Model:
+    backend = _ClusterBackend(address, order)
+    return Model(backend, order.loading.get("formatter") or backend.family)
+
+
+class _ClusterBackend(Backend):
     def __init__(self, address: str, order: Order) -> None:
         require("cluster", "distributed")
         from distributed import Client
@@ -55,33 +57,48 @@ class Cluster:
             self._client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError) as error:
             raise ModelError(f"Cannot reach the Dask scheduler at `{address}`: {error}") from None
-        self._address, self._order = address, pickle.dumps(order)
-        self._threads: int | None = None
-        self._counted_at = -math.inf
+        self._address, self._order, self.name = address, pickle.dumps(order), order.weights
+        self._workers: dict[str, int] | None = None
+        self._assigned = WeakKeyDictionary[threading.Thread, str]()
+        self._counted_at, self._lock = -math.inf, threading.RLock()
+        try:
+            self.window, self.markers, self.template, self.constrains, self.family = self._on_a_worker("describe")
+        except BaseException:
+            self.close()
+            raise
 
-    def capacity(self) -> int:
-        """How many pages its workers read at once. They may come and go."""
-        if time.monotonic() > self._counted_at + _RECOUNT_SECONDS:
-            self._check()
-            try:
-                threads = sum(self._client.nthreads().values())
-            except (OSError, CancelledError):
-                raise self._lost() from None
-            if not threads and self._threads != 0:
-                log.warning("The cluster has no worker. Waiting for one.")
-            self._threads, self._counted_at = threads, time.monotonic()
-        return self._threads or 0
+    @property
+    def parallel(self) -> int:  # type: ignore[override]
+        """Workers may come and go."""
+        return sum(self._threads_by_worker().values()) or 1
 
-    def read(self, fetched: Fetched) -> Visit | Wall:
-        """Dask gives the pages of a worker that dies to another. A page's own failure comes back as its row."""
+    def count(self, prompt: Prompt, *, continuation: bool = False) -> int:
+        return int(self._on_a_worker("count", prompt, continuation=continuation))
+
+    def stream(self, request: Request) -> Generator[str, None, Generation]:
+        """A function cannot be sent, so the reply is cut here where it would have been stopped."""
+        whole: Generation = self._on_a_worker("generate", replace(request, enough=None, deadline=Deadline()))
+        output = Output(request)
+        for piece in whole.pieces:
+            if not output.stopped:
+                output.add(piece.text.encode(), piece.logprob, piece.rival)
+        yield output.release(last=True)
+        return Generation(output.pieces(), "complete" if output.stopped else whole.ending, whole.usage)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _on_a_worker(self, method: str, *arguments: Any, **options: Any) -> Any:
+        """Dask gives the work of a worker that dies to another."""
         from distributed import KilledWorker
 
-        page = fetched._replace(source=replace(fetched.source, inputs=[]))  # A list's other columns stay here.
         # A worker dies of a task that it cannot unpickle. A lambda is sent whole, and this one needs only Python.
-        work = pickle.dumps(functools.partial(_read, _release(), self._order, page))
+        work = pickle.dumps(
+            functools.partial(_serve, _release(), self._order, pickle.dumps((method, arguments, options)))
+        )
         try:
-            future = self._client.submit(lambda work: pickle.loads(work)(), work, key=f"page-{uuid4().hex}")
-            result: Visit | Wall = future.result()
+            where = {"workers": [worker], "allow_other_workers": True} if (worker := self._own_worker()) else {}
+            return self._client.submit(lambda work: pickle.loads(work)(), work, key=uuid4().hex, **where).result()
         except CancelledError:
             raise self._lost() from None
         except KilledWorker:
@@ -94,10 +111,28 @@ class Cluster:
                 f"The cluster at `{self._address}` cannot run the job: {type(error).__name__}: {error!s:.300}\n"
                 f"Each worker needs leadrope {_release()}."
             ) from None
-        return result
 
-    def close(self) -> None:
-        self._client.close()
+    def _own_worker(self) -> str | None:
+        """A thread keeps to one, which has its prompt in the cache."""
+        with self._lock:
+            threads, thread = self._threads_by_worker(), threading.current_thread()
+            if threads and self._assigned.get(thread) not in threads:
+                busy = Counter(worker for other, worker in self._assigned.items() if other.is_alive() and other.daemon)
+                self._assigned[thread] = min(threads, key=lambda worker: busy[worker] / threads[worker])
+            return self._assigned.get(thread)
+
+    def _threads_by_worker(self) -> dict[str, int]:
+        with self._lock:
+            if time.monotonic() > self._counted_at + _RECOUNT_SECONDS:
+                self._check()
+                try:
+                    workers = self._client.nthreads()
+                except (OSError, CancelledError):
+                    raise self._lost() from None
+                if not workers and self._workers != {}:
+                    log.warning("The cluster has no worker. Waiting for one.")
+                self._workers, self._counted_at = workers, time.monotonic()
+            return self._workers or {}
 
     def _check(self) -> None:
         if self._client.status != "running":
@@ -114,36 +149,35 @@ def _release() -> str:
 
 # The rest runs on a worker.
 
-_preparing = threading.Lock()
-_models: dict[str, Model] = {}
+_loading = threading.Lock()
+_models: dict[bytes, Model] = {}
 
 
-def _read(release: str, order: bytes, fetched: Fetched) -> Visit | Wall:
+def _serve(release: str, order: bytes, call: bytes) -> Any:
     from distributed import get_worker
 
     worker = get_worker()
     try:
-        if release != _release():  # Before the order is unpickled, which another release may fail to do.
+        if release != _release():  # Before anything is unpickled, which another release may fail to do.
             raise ModelError(f"it has leadrope {_release()}, and the job {release}.")
-        with _preparing:
-            reader = _reader(order, min(worker.state.nthreads, _MAX_PARALLEL))
-        try:
-            return reader.read(fetched)
-        except Exception as error:
-            return Visit.failed(fetched.source, error)
+        model = _model(order, min(worker.state.nthreads, _MAX_PARALLEL))
+        backend = model.backend
+        method, arguments, options = pickle.loads(call)
+        if method == "describe":
+            return backend.window, backend.markers, backend.template, backend.constrains, model.formatter.family.name
+        return getattr(backend, method)(*arguments, **options)
     except Exception as error:
-        raise ModelError(f"The worker at {worker.address} cannot read pages: {str(error) or repr(error)}") from None
+        raise ModelError(f"The worker at {worker.address} cannot run the model: {str(error) or repr(error)}") from None
 
 
-@functools.lru_cache(maxsize=4)
-def _reader(pickled: bytes, parallel: int) -> PageReader:
-    """The model stays for the next job."""
+def _model(pickled: bytes, parallel: int) -> Model:
+    """It stays for the next job."""
     order: Order = pickle.loads(pickled)
-    if (key := repr((order.model, order.loading))) not in _models:
-        _reader.cache_clear()
-        _models.clear()  # The old one is freed once no job is using it.
-        _models[key] = load(order.model, **{"parallel": parallel, **order.loading})
-    if (model := _models[key]).backend.name != order.weights:
+    with _loading:
+        if pickled not in _models:
+            _models.clear()  # The old one is freed once no job is using it.
+            _models[pickled] = load(order.model, **{"parallel": parallel, **order.loading})
+        model = _models[pickled]
+    if model.backend.name != order.weights:
         raise ModelError(f"its `{order.model}` is {model.backend.name}, and the job's is {order.weights}.")
-    threadpool_limits(1, "blas")
-    return PageReader(model, form_of(order.schema, many=order.many), order.crawl, parallel, Deadline())
+    return model

@@ -14,8 +14,11 @@ from threadpoolctl import threadpool_limits
 
 from leadrope.adapters import ToolLike, gather
 from leadrope.backends.remote.chat_backend import Engine
-from leadrope.collect.cluster import Cluster, Order
+from leadrope.collect.cluster import Order, model_on
 from leadrope.collect.crawl import Crawl
+from leadrope.collect.extraction.asking import Asker
+from leadrope.collect.extraction.extractor import Extractor
+from leadrope.collect.extraction.sites import Sites, rules_of
 from leadrope.collect.frontier import Frontier
 from leadrope.collect.journal import Journal, journal_of
 from leadrope.collect.moves import follow_moves
@@ -32,6 +35,7 @@ from leadrope.collect.visitor import Visitor
 from leadrope.engine.model import Model
 from leadrope.errors import JobError, UsageError
 from leadrope.loading import load
+from leadrope.messages import Usage
 from leadrope.passwords import logins_in, without_logins, without_passwords
 from leadrope.sources.web.browser import Browser
 from leadrope.sources.web.fetch import Fetcher
@@ -61,6 +65,8 @@ class Collection:
     """Those that it left because of `limit`."""
     gone: int
     """How many of the rows are kept from a source that no longer has them."""
+    usage: Usage
+    """What the model read and wrote in this call."""
 
     def __iter__(self) -> Iterator[Row]:
         with closing(Journal(journal_of(self.path))) as journal:
@@ -74,6 +80,7 @@ def collect(
     output: str | os.PathLike[str],
     model: ModelLike | Engine = None,
     many: bool = False,
+    details: bool = False,
     task: str | None = None,
     tools: Iterable[ToolLike] = (),
     column: str | None = None,
@@ -100,6 +107,7 @@ def collect(
         output: A `.jsonl`, `.csv`, `.sqlite` or `.parquet` file. The job's record is kept beside it.
         model: A loaded one, or what `leadrope.load` takes. A job that is resumed has its own.
         many: Whether each page is a listing, with a row for each item.
+        details: Whether each item's own page fills in what the listing lacks.
         task: Run the agent with its `tools` for each input row, as in `"Who founded {company}?"`.
         column: The column of a list that holds the addresses, if several could.
         follow: How many links deep to go within each site.
@@ -110,7 +118,7 @@ def collect(
         engine: For a `Search`: one of ddgs's engines, or the URL of a SearXNG server.
         delay: The least seconds between two requests to a host.
         parallel: How many pages are decoded together. By default, as many as suit the model's device.
-        cluster: The address of a Dask scheduler, whose workers read the pages.
+        cluster: The address of a Dask scheduler, whose workers run the model.
         limit: Visit at most this many sources in this call.
         refresh: Collect again what has been collected.
         report: An HTML file to write, with each value beside its evidence.
@@ -128,15 +136,15 @@ def collect(
         )
     if callable(model):
         model = load(model, **{"parallel": parallel, **(loading or {})})
-    if cluster and (task is not None or parallel or isinstance(model, Model)):
+    if cluster and (parallel or isinstance(model, Model)):
         raise UsageError(
-            "A cluster's workers read pages, each with a model that it loads by name and as many at once as it has "
-            "threads: a task, `parallel` and a loaded model do not apply."
+            "A cluster's workers each load the model by name, and decode as many pages at once as they have threads: "
+            "`parallel` and a loaded model do not apply."
         )
-    form = form_of(ANSWER if schema is None else schema, many=many)
+    form = form_of(ANSWER if schema is None else schema, many=many, details=details)
     target, report = output_at(Path(output).resolve(), form), Path(report).resolve() if report else None
     given = [sources] if isinstance(sources, str | os.PathLike | Search | Sitemap) else sources
-    own_files = {target.path, journal_of(target.path), report or target.path}
+    own_files = {target.path, journal_of(target.path), rules_of(target.path), report or target.path}
     fetcher = Fetcher(
         [allow_hosts] if isinstance(allow_hosts, str) else list(allow_hosts), gap=delay, patience=_PATIENCE
     )
@@ -156,26 +164,29 @@ def collect(
             target.end(journal)
             journal = stack.enter_context(closing(journal.begin_refresh()))
 
+        spenders: list[Asker | Researcher] = []
+
         def prepare() -> Visiting:
-            header, options = journal.header, dict(loading or {})
-            if cluster:
-                order = Order(name_for(header, model), header.weights, options, form.schema, form.many, crawl)
-                workers = stack.enter_context(closing(Cluster(cluster, order)))
-                visitor = Visitor(fetcher, workers.read, browser=browser, engine=engine)
-                return Visiting(visitor.visit, lambda: 2 * workers.capacity() + _FETCHING_AHEAD)
-            loaded = model
-            if not isinstance(loaded, Model):
-                name = name_for(header, model)
-                loaded = stack.enter_context(load(name, **{"parallel": parallel, **options}))
-                check_server(header, name, loaded)
-            at_once = parallel or loaded.backend.parallel
+            options = {"parallel": parallel} if parallel else {}
+            loaded = (
+                model
+                if isinstance(model, Model)
+                else stack.enter_context(_load(journal, model, cluster, options | dict(loading or {})))
+            )
+
+            def at_once() -> int:
+                return parallel or loaded.backend.parallel
+
             if task is not None:
-                return Visiting(Researcher(loaded, toolbox, form if schema else None, cancelled).visit, lambda: at_once)
+                spenders.append(researcher := Researcher(loaded, toolbox, form if schema else None, cancelled))
+                return Visiting(researcher.visit, at_once)
+            spenders.append(asker := Asker(loaded, at_once, cancelled))
             # The embedder's idle threads would spin on the cores that the model needs, and halve its speed.
             stack.enter_context(threadpool_limits(1, "blas"))
-            reader = PageReader(loaded, form, crawl, at_once, cancelled)
-            visitor = Visitor(fetcher, reader.read, browser=browser, engine=engine)
-            return Visiting(visitor.visit, lambda: at_once + _FETCHING_AHEAD)
+            sites = Sites(rules_of(target.path), journal.header.identity)
+            reader = PageReader(Extractor(form, asker, sites), crawl)
+            visitor = Visitor(fetcher, reader, sites, form, browser=browser, engine=engine)
+            return Visiting(visitor.visit, lambda: at_once() + _FETCHING_AHEAD)
 
         work = JobScheduler(frontier, journal, target, crawl, prepare)
         target.begin(journal)
@@ -188,7 +199,17 @@ def collect(
             journal.note("finished")
         if report:
             write_report(report, target.path.name, _rows(journal))
-        return _counted(target.path, journal, work)
+        return _counted(target.path, journal, work, sum((one.usage for one in spenders), Usage()))
+
+
+def _load(journal: Journal, model: ModelLike, cluster: str | None, options: dict[str, Any]) -> Model:
+    name = name_for(journal.header, model)
+    if cluster:
+        return model_on(cluster, Order(name, journal.header.weights, options))
+    with ExitStack() as unless_it_is_right:
+        check_server(journal.header, name, loaded := unless_it_is_right.enter_context(load(name, **options)))
+        unless_it_is_right.pop_all()
+    return loaded
 
 
 def _fill(frontier: Frontier, sources: Iterable[Source], crawl: Crawl, fetcher: Fetcher) -> None:
@@ -215,7 +236,7 @@ def _rows(journal: Journal) -> Iterator[Row]:
     return (row for entry in journal.entries() for row in entry.joined())
 
 
-def _counted(path: Path, journal: Journal, work: JobScheduler) -> Collection:
+def _counted(path: Path, journal: Journal, work: JobScheduler, usage: Usage) -> Collection:
     rows = errors = doubtful = to_retry = gone = 0
     for entry in journal.entries():
         to_retry += entry.retry
@@ -224,7 +245,7 @@ def _counted(path: Path, journal: Journal, work: JobScheduler) -> Collection:
             errors += row.status == "error"
             gone += row.status == "gone"
             doubtful += any(evidence.doubtful or evidence.cut for evidence in row.evidence.values())
-    return Collection(path, rows, errors, doubtful, to_retry, work.visited, work.left, gone)
+    return Collection(path, rows, errors, doubtful, to_retry, work.visited, work.left, gone, usage)
 
 
 @contextmanager

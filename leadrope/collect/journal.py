@@ -3,6 +3,7 @@
 Between refreshes it is only appended to, so whatever a crash cuts off is simply done again.
 """
 
+import hashlib
 import json
 import os
 import sqlite3
@@ -21,7 +22,7 @@ from leadrope.errors import JobError
 from leadrope.passwords import without_logins
 from leadrope.system.disk import append_whole, replacing
 
-VERSION = 2
+VERSION = 3
 
 _SYNC_SECONDS = 1
 
@@ -37,6 +38,11 @@ class Header:
     """What to load it by. None if the job was given a loaded one, or an address with a secret."""
     weights: str
     started: str = field(default_factory=now)
+    details: bool = False
+
+    @property
+    def identity(self) -> str:
+        return hashlib.sha256(_line({"fields": self.fields, "started": self.started})).hexdigest()[:16]
 
     def line(self) -> bytes:
         return _line({"leadrope_job": VERSION, **asdict(self)})
@@ -134,7 +140,7 @@ class Journal:
         return self._replaced_by(map(_line_of, chain[Entry | Event](entries, writes, [Event("refresh")])))
 
     def migrated(self) -> Self:
-        """Version 1 lacks only fields that have defaults, but it kept the passwords in addresses."""
+        """Older versions lack only fields that have defaults, but the first kept the passwords in addresses."""
         if self._version == VERSION:
             return self
         return self._replaced_by(without_logins(_line_of(one).decode()).encode() for one in self.history())

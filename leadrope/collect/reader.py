@@ -1,24 +1,20 @@
-"""Turns a page that has been fetched into rows and links. This is the part of a visit that needs the model."""
+"""Turns a page that has been fetched into records and links."""
 
 import logging
-import threading
 from typing import NamedTuple
 
 from leadrope.collect.crawl import Crawl
-from leadrope.collect.extraction.asking import Asker, Cancelled
-from leadrope.collect.extraction.records import Extractor
+from leadrope.collect.extraction.asking import Cancelled
+from leadrope.collect.extraction.extractor import Extractor
+from leadrope.collect.extraction.records import Record
 from leadrope.collect.pages.links import links_on, next_page, site_of
 from leadrope.collect.pages.page import Page
 from leadrope.collect.pages.walls import Wall, wall_on
 from leadrope.collect.rows import Row
-from leadrope.collect.schema import Form
 from leadrope.collect.sources import Source
-from leadrope.engine.model import Model
 from leadrope.errors import LeadropeError, ModelError, SourceError
-from leadrope.models import embedder
 from leadrope.sources.web.addresses import Private
 from leadrope.sources.web.rate_limit import Unavailable
-from leadrope.system.deadline import Deadline
 
 log = logging.getLogger("leadrope")
 
@@ -28,7 +24,6 @@ class Fetched(NamedTuple):
     html: str
     url: str
     was_html: bool
-    at: str
 
 
 class Visit(NamedTuple):
@@ -49,31 +44,20 @@ class Visit(NamedTuple):
 
 
 class PageReader:
-    """Threads may share one, and `parallel` of them read at once."""
+    """Threads may share one."""
 
-    def __init__(self, model: Model, form: Form, crawl: Crawl, parallel: int, cancelled: Deadline) -> None:
-        if not model.backend.constrains:
-            raise ModelError(
-                f"Pages are read under grammars and by tokens' probabilities, and `{model.backend.name}` offers "
-                "neither. Use a GGUF, or llama-server."
-            )
-        self._crawl, self._embedder = crawl, embedder.load()
-        self._extractor = Extractor(form, Asker(model, cancelled), self._embedder)
-        self._turn = threading.Semaphore(parallel)
+    def __init__(self, extractor: Extractor, crawl: Crawl) -> None:
+        self._extractor, self._crawl = extractor, crawl
 
-    def read(self, fetched: Fetched) -> Visit | Wall:
-        source = fetched.source
-        with self._turn:
-            page = Page(fetched.html, fetched.url)
-            if not (fetched.was_html or page.text):
-                return Wall.EMPTY
-            if fetched.was_html and (wall := wall_on(page, self._embedder)):
-                return wall
-            records = self._extractor.records(page) if self._crawl.gives_rows(source) else []
-            links = self._links(source, page)
-        items = range(1, len(records) + 1) if self._extractor.many else [None] * len(records)
-        rows = [Row(source.name, "ok", *one, fetched.at, item=item) for one, item in zip(records, items, strict=True)]
-        return Visit(rows, links)
+    def read(self, fetched: Fetched, *, many: bool) -> tuple[list[Record], dict[str, list[str]]] | Wall:
+        source, page = fetched.source, Page.parse(fetched.html, fetched.url)
+        if not (fetched.was_html or page.lines):
+            return Wall.EMPTY
+        if fetched.was_html and (wall := wall_on(page)):
+            return wall
+        is_wanted = self._crawl.gives_rows(source)
+        records = self._extractor.records(page, has_structure=fetched.was_html, many=many) if is_wanted else []
+        return records, self._links(source, page)
 
     def _links(self, source: Source, page: Page) -> dict[str, list[str]]:
         was_followed = bool(source.depth or source.hops)
@@ -85,5 +69,5 @@ class PageReader:
         if "links" in wanted:
             found["links"] = links_on(page, sites)
         if "next" in wanted:
-            found["next"] = list(filter(None, [next_page(page, sites, self._embedder)]))
+            found["next"] = list(filter(None, [next_page(page, sites)]))
         return found

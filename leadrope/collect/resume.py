@@ -45,7 +45,7 @@ def open_job(output: LinesOutput | TableOutput, form: Form, task: str | None, mo
     name = None if isinstance(model, Model) else _portable(model) or default()
     weights = _weights(model if name is None else name)
     kept = None if name is None or holds_secret(name) else name
-    return Journal.create(path, Header(_outline(form), form.many, task, kept, weights))
+    return Journal.create(path, Header(_outline(form), form.many, task, kept, weights, details=form.details))
 
 
 def name_for(header: Header, model: ModelLike) -> str:
@@ -76,6 +76,8 @@ def _change(header: Header, form: Form, task: str | None, model: ModelLike) -> s
         return f"with another schema, which differs in {', '.join(differing)}"
     if header.many != form.many:
         return f"with {'many records' if header.many else 'one record'} for each page"
+    if header.details != form.details:
+        return f"{'with' if header.details else 'without'} the details from each item's page"
     if header.task != task:
         return f"for the task {header.task!r}" if header.task else "from pages, not for a task"
     asked = model if isinstance(model, Model) else _portable(model)

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
 
-from leadrope.collect.pages.facts import words_of
 from leadrope.errors import DefinitionError
 from leadrope.grammars.schema.document import Schema, SchemaDocument
 from leadrope.shapes.loose import standardise
 from leadrope.shapes.python_types import describe
+from leadrope.text import words
 
 MAX_FIELDS = 200
 
-Kind = Literal["text", "url", "number", "integer", "date", "datetime", "choice"]
+Kind = Literal["text", "url", "number", "integer", "date", "datetime", "choice", "summary"]
 
 _TYPES: dict[str, Schema] = {
     **{name: {"type": name} for name in ("str", "string", "int", "integer", "float", "number", "bool", "boolean")},
@@ -21,10 +21,12 @@ _TYPES: dict[str, Schema] = {
     "date": {"type": "string", "format": "date"},
     "datetime": {"type": "string", "format": "date-time"},
     "url": {"type": "string", "format": "uri"},
+    "summary": {"type": "string", "format": "summary"},
     "list": {"type": "array", "items": {"type": "string"}},
 }
 _FORMATS: dict[str, Kind] = {
     "date": "date",
+    "summary": "summary",
     **dict.fromkeys(("date-time", "iso-date-time", "date-time-local"), "datetime"),
     **dict.fromkeys(("uri", "url", "http-url", "uri-reference"), "url"),
 }
@@ -50,7 +52,7 @@ class Field:
 
     @property
     def words(self) -> str:
-        return words_of(" ".join(self.path[-2:])) or self.name
+        return words.of_name(" ".join(self.path[-2:])) or self.name
 
     @property
     def is_boolean(self) -> bool:
@@ -71,9 +73,11 @@ class Form:
     many: bool
     schema: Schema
     """Of one record."""
+    details: bool = False
+    """Whether each of many has a page of its own, which is read too."""
 
 
-def form_of(given: Any, *, many: bool = False) -> Form:
+def form_of(given: Any, *, many: bool = False, details: bool = False) -> Form:
     if isinstance(given, str) and given.lower().endswith(".json"):
         raise DefinitionError(f"`{given}` is a file, not names of fields. Pass it with `--schema`, or what it holds.")
     if isinstance(given, str):
@@ -95,7 +99,9 @@ def form_of(given: Any, *, many: bool = False) -> Form:
     fields = tuple(_Flattener(document).fields(record, ()))
     if nested := [one.name for one in fields if one.members and (many or any(inner.members for inner in one.members))]:
         raise DefinitionError(f"`{nested[0]}` makes a list of records within a list of records. Collect one level.")
-    return Form(fields, many, document.root)
+    if details and not many:
+        raise DefinitionError("`details` reads the page of each item of a listing, so it needs `many`.")
+    return Form(fields, many, document.root, details)
 
 
 def _from_names(text: str) -> Schema:
@@ -112,7 +118,7 @@ def _from_names(text: str) -> Schema:
         if "|" not in kind and kind.lower() not in _TYPES:
             raise DefinitionError(
                 f"The field `{name}` has the type `{kind}`. The types are str, int, float, bool, date, datetime, url, "
-                "list, and choices such as `new|used`."
+                "list, summary, and choices such as `new|used`."
             )
         schema = _TYPES.get(kind.lower()) or {"enum": [choice.strip() for choice in kind.split("|") if choice.strip()]}
         properties[name] = schema | ({"description": found["description"]} if found["description"] else {})

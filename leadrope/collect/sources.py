@@ -23,7 +23,7 @@ log = logging.getLogger("leadrope")
 
 DOCUMENTS = tuple(suffix for suffix in READERS if suffix != ".jsonl")
 
-Kind = Literal["page", "file", "sitemap", "search", "task", "mistake"]
+Kind = Literal["page", "item", "file", "sitemap", "search", "task", "mistake"]
 
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 

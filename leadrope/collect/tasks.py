@@ -1,6 +1,7 @@
 """Runs the whole agent for one input row."""
 
 import logging
+import threading
 from collections.abc import Iterable
 from contextlib import closing
 from typing import Any
@@ -16,7 +17,7 @@ from leadrope.engine.events import Finished
 from leadrope.engine.model import Model
 from leadrope.engine.run import Run
 from leadrope.errors import SourceError
-from leadrope.messages import Context, History
+from leadrope.messages import Context, History, Usage
 from leadrope.shapes import shape_of
 from leadrope.sources.web.rate_limit import Unavailable
 from leadrope.system.deadline import Deadline
@@ -32,6 +33,7 @@ class Researcher:
     def __init__(self, model: Model, tools: Iterable[ToolLike], form: Form | None, cancelled: Deadline) -> None:
         self._agent = Agent(model, tools)
         self._form, self._cancelled = form, cancelled
+        self.usage, self._lock = Usage(), threading.Lock()
         self._shape = shape_of(form.schema if form else str)
 
     def visit(self, source: Source) -> Visit:
@@ -57,6 +59,8 @@ class Researcher:
         with closing(self._agent.stream(source.name, output=self._shape, after=start)) as events:
             for event in events:
                 if isinstance(event, Finished):
+                    with self._lock:
+                        self.usage += event.run.usage
                     return event.run
                 if self._cancelled.passed:
                     break

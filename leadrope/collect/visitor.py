@@ -2,17 +2,19 @@
 
 import functools
 import logging
-from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import httpx
 
+from leadrope.collect.details import has_gaps, joined, own_page
+from leadrope.collect.extraction.records import Record, doubting_nulls
+from leadrope.collect.extraction.sites import Sites
 from leadrope.collect.pages.documents import as_html
 from leadrope.collect.pages.walls import Wall
-from leadrope.collect.reader import Fetched, Visit
+from leadrope.collect.reader import Fetched, PageReader, Visit
 from leadrope.collect.rows import Row, now
+from leadrope.collect.schema import Form
 from leadrope.collect.sources import Source
 from leadrope.errors import SourceError
 from leadrope.passwords import split_login
@@ -44,9 +46,9 @@ class Visitor:
     """Threads may share one."""
 
     def __init__(
-        self, fetcher: Fetcher, read: Callable[[Fetched], Visit | Wall], *, browser: Browser | None, engine: str
+        self, fetcher: Fetcher, reader: PageReader, sites: Sites, form: Form, *, browser: Browser | None, engine: str
     ) -> None:
-        self._fetcher, self._read, self._browser = fetcher, read, browser
+        self._fetcher, self._reader, self._sites, self._form, self._browser = fetcher, reader, sites, form, browser
         self._search = functools.cache(lambda: engine_for(engine))
 
     def visit(self, source: Source) -> Visit:
@@ -58,13 +60,38 @@ class Visitor:
                 raise SourceError(f"it is within over {_MAX_SITEMAP_NESTING} other sitemaps")
             pages, sitemaps = read_sitemap(self._fetch(source.name, MAX_SITEMAP_BYTES).body)
             return Visit([], {"pages": _without_logins(pages), "sitemaps": _without_logins(sitemaps)})
-        page = self._file(Path(source.name)) if source.kind == "file" else self._page(source.name)
-        if isinstance(result := self._read(Fetched(source, page.html, page.url, page.was_html, now())), Wall):
+        started = now()
+        records, links = self._read(source, many=self._form.many)
+        failures: list[Visit] = []
+        if self._form.details:
+            records = [self._completed(record, source, failures) for record in records]
+        items = range(1, len(records) + 1) if self._form.many else [None] * len(records)
+        rows = [Row(source.name, "ok", *one[:2], started, item=n) for one, n in zip(records, items, strict=True)]
+        return Visit(rows, links, retry=any(failure.retry for failure in failures))
+
+    def _read(self, source: Source, *, many: bool) -> tuple[list[Record], dict[str, list[str]]]:
+        with self._sites.expecting():
+            page = self._file(Path(source.name)) if source.kind == "file" else self._page(source.name)
+            result = self._reader.read(Fetched(source, page.html, page.url, page.was_html), many=many)
+        if isinstance(result, Wall):
             raise self._error_for(result, source)
         if page.unread:
             log.warning("%s is read in part: %s.", source.name, page.unread)
-            return result._replace(rows=list(map(_doubting_nulls, result.rows)))
+            return list(map(doubting_nulls, result[0])), result[1]
         return result
+
+    def _completed(self, item: Record, listing: Source, failures: list[Visit]) -> Record:
+        """An item of a listing, with what its own page adds."""
+        if not has_gaps(item):
+            return item
+        if not (source := own_page(item, listing)):
+            return doubting_nulls(item)
+        try:
+            return joined(item, self._read(source, many=False)[0][0], source.name)
+        except SourceError as error:
+            log.warning("Cannot read %s, an item of %s: %s.", source.name, listing.name, error)
+            failures.append(Visit.failed(source, error))
+            return doubting_nulls(item)
 
     def _error_for(self, wall: Wall, source: Source) -> SourceError:
         if wall is Wall.SCRIPT and source.kind == "file":
@@ -98,9 +125,3 @@ class Visitor:
 
 def _without_logins(urls: list[str]) -> list[str]:
     return [split_login(url)[0] for url in urls]
-
-
-def _doubting_nulls(row: Row) -> Row:
-    """The value may be on a page that was not read."""
-    evidence = {path: replace(one, doubtful=one.doubtful or one.quote is None) for path, one in row.evidence.items()}
-    return replace(row, evidence=evidence)

@@ -41,6 +41,8 @@ class Policy:
     """Past this, its answer to a narrow question over sources has begun to repeat itself, and it is asked again."""
     distraction_odds: float | None = None
     """It is shown only the passages whose odds of being irrelevant are within this factor of the best one's."""
+    page_bytes: int = 2600
+    """How much of a page it reads for a record."""
     doubt: Doubt | None = None
     """Set if it makes too many calls or too few, so that its hesitation is worth heeding."""
 

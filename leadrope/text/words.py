@@ -13,6 +13,7 @@ _INDIC = "\u0900-\u0963\u0971-\u0dff"  # `\w` leaves out their vowel signs.
 _WORD = re.compile(
     rf"(?P<unspaced>[{_UNSPACED}]+)|\d+(?:,\d{{3}}(?!\d))*(?:\.\d+)?|(?:[^\W\d_{_UNSPACED}]|[{_INDIC}])+"
 )
+_IN_A_NAME = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", ",": None})
 _MAX_WORD = 40
@@ -80,6 +81,12 @@ def names(text: str) -> set[str]:
 def bare(text: str) -> str:
     """Its letters and digits, in one case."""
     return "".join(filter(str.isalnum, text.casefold()))
+
+
+@lru_cache(maxsize=2**12)
+def of_name(name: str) -> str:
+    """`datePublished` and `date_published` are both `date published`."""
+    return " ".join(_IN_A_NAME.findall(name)).lower()
 
 
 def is_unspaced(term: str) -> bool:

@@ -5,18 +5,22 @@ import subprocess
 import sys
 from contextlib import ExitStack
 from itertools import pairwise
+from pathlib import Path
 from time import monotonic
 
 import pytest
 from distributed import LocalCluster
 
-from leadrope.collect import cluster, collect, reader
+from jobs import parts, titles
+from leadrope.collect import cluster, collect
 from leadrope.errors import ModelError
+from leadrope.testing import ScriptedModel
 from oracle import oracle
 from servers import eventually
 
 PAGES, DELAY = 24, 0.05
 DASK = [sys.executable, "-m", "dask"]
+LOOPBACK = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 QUIET = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
@@ -59,9 +63,7 @@ def test_every_source_once_through_the_death_of_a_worker_and_of_the_client(site,
         settings = {"output": output, "delay": 0, "loading": {"n_threads": 1, "n_ctx": 1024}, "progress": False}
         collect(urls[:-2], "title", cluster=address, **settings)
     assert collect(urls, "title", **settings).visited <= 2  # A local job finishes it.
-    assert sorted((row["source"], row["data"]["title"]) for row in rows()) == sorted(
-        (url, f"Bridge {url.rpartition('/')[2]}") for url in urls
-    )
+    assert sorted((row["source"], row["status"]) for row in rows()) == sorted((url, "ok") for url in urls)
 
 
 def test_a_pages_failure_is_a_row_and_a_workers_stops_the_job(tmp_path, monkeypatch):
@@ -75,18 +77,29 @@ def test_a_pages_failure_is_a_row_and_a_workers_stops_the_job(tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(cluster, "load", load)
     monkeypatch.setattr(cluster, "_models", {})
-    monkeypatch.setattr(cluster, "threadpool_limits", lambda *_: None)
-    monkeypatch.setattr(reader.embedder, "load", lambda: None)
-    monkeypatch.setattr(reader, "Extractor", lambda *_: None)
     for name in ("large.gguf", "small.gguf", "blank.html"):
         (tmp_path / name).touch()
-    loopback = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=1, processes=False, **loopback) as workers:
+    with LocalCluster(n_workers=1, processes=False, **LOOPBACK) as workers:
         settings = {"output": "out.csv", "cluster": workers.scheduler_address, "progress": False}
-        with pytest.raises(ModelError, match="cannot read pages: MemoryError"):
+        with pytest.raises(ModelError, match="cannot run the model: MemoryError"):
             collect("blank.html", "title", model="large.gguf", **settings)
         done = collect("blank.html", "title", model="small.gguf", **settings)
     assert [row.error for row in done] == ["it has no text"] and not done.to_retry
+
+
+def test_rules_are_shared_and_tasks_run(job, urls, monkeypatch):
+    scripted, reading = ScriptedModel("Ida does."), oracle()
+    scripted.backend.name, reading.backend.name = "tasks.gguf", "pages.gguf"
+    monkeypatch.setattr(cluster, "load", lambda name, **_: scripted if name.endswith("tasks.gguf") else reading)
+    monkeypatch.setattr(cluster, "_models", {})
+    for name in ("tasks.gguf", "pages.gguf", "ships.txt"):
+        Path(name).write_text("Aurora")
+    with LocalCluster(n_workers=2, processes=False, **LOOPBACK) as workers:
+        job(urls, model="pages.gguf", cluster=workers.scheduler_address)
+        settings = {"task": "Who sails {ship}?", "model": "tasks.gguf", "cluster": workers.scheduler_address}
+        [row] = job("ships.txt", None, "tasks.jsonl", **settings)
+    assert titles() == parts(*range(6)) and len(reading.backend.pages) == 3
+    assert row.data == {"answer": "Ida does."}
 
 
 def test_a_scheduler_that_is_not_there(site, small_path, tmp_path):

@@ -81,8 +81,10 @@ def test_a_job_resumes_whatever_a_crash_cut_off(job, site, urls, damage):
 def test_a_killed_job_loses_and_repeats_nothing(job, site):
     site.routes |= {f"/{n}": product(n) for n in range(150)}
     Path("urls.txt").write_text("".join(f"{site.url}/{n}\n" for n in range(150)))
-    code = f"""from leadrope import collect, testing
-collect.collect("urls.txt", {FIELDS!r}, output="out.csv", model=testing.ScriptedModel(), delay=0.02)"""
+    code = f"""from leadrope import collect
+import sys; sys.path[:0] = {sys.path!r}
+from oracle import oracle
+collect.collect("urls.txt", {FIELDS!r}, output="out.csv", model=oracle(), delay=0.02)"""
     with subprocess.Popen([sys.executable, "-c", code]) as process:
         while len(site.requests) < 40 and process.poll() is None:
             time.sleep(0.01)
@@ -155,7 +157,7 @@ def test_a_resumed_job_loads_its_own_model(job, urls, random_path, monkeypatch, 
     monkeypatch.setattr(sys, "argv", ["leadrope", "collect", *urls[:2], "--fields", FIELDS, "-o", "out.jsonl"])
     with pytest.raises(SystemExit, match="0"):
         cli.main()
-    assert titles() == parts(0, 1)
+    assert [row["source"] for row in lines()] == urls[:2]
     assert all(map(capsys.readouterr().err.__contains__, ["Loaded random.gguf", "errors: 0", "2 rows"]))
 
 

@@ -11,6 +11,7 @@ import samples
 from jobs import fetched, lines, parts, product, titles
 from leadrope.collect.outputs.reformatting import compare
 from leadrope.errors import JobError, UsageError
+from oracle import oracle
 
 
 def table(name="out.csv"):
@@ -221,7 +222,8 @@ def test_an_edit_stays_with_its_item_when_a_listing_changes(job, site):
             f"<div class=card><h2 class=title>Part {n}</h2><p class=price>${n}.{cents}</p></div>" for n in numbers
         )
         site.routes["/"] = f"<main>{rows}</main>"
-        job(site.url, output="out.csv", many=True, refresh=True)
+        model = oracle(*({"title": f"Part {n}", "price": n + cents / 100} for n in numbers))
+        job(site.url, output="out.csv", many=True, refresh=True, model=model)
 
     listing(1, 2, 3)
     save([row | {"note": f"on {row['title']}" * (row["title"] != "Part 3")} for row in table()])

@@ -25,3 +25,9 @@ def parts(*numbers):
 def fetched(site):
     paths, site.requests[:] = sorted(request.path for request in site.requests if request.path != "/robots.txt"), []
     return paths
+
+
+def shop(body, language="en"):
+    menu = "".join(f'<li><a href="/{n}">Ropes {n}</a></li>' for n in range(40))
+    footer = "<footer>Free delivery over $50</footer>"
+    return f'<html lang="{language}"><title>Shop</title><nav><ul>{menu}</ul></nav>{body}{footer}</html>'

@@ -1,121 +1,79 @@
 """Puts findings together into records, each value with its evidence."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from leadrope.collect.extraction.asking import Asker
-from leadrope.collect.extraction.candidates import SURE
-from leadrope.collect.extraction.choosing import Chooser
-from leadrope.collect.extraction.clues import Clues
-from leadrope.collect.extraction.finder import Finder
-from leadrope.collect.extraction.finding import BLANK, REJECTED, Finding
-from leadrope.collect.extraction.judging import Judge
-from leadrope.collect.extraction.listing import listed
-from leadrope.collect.extraction.thesaurus import Thesaurus
+from leadrope.collect.extraction.values import Finding
 from leadrope.collect.pages.page import Page
 from leadrope.collect.rows import DOUBTFUL, Evidence
-from leadrope.collect.schema import Field, Form
-from leadrope.models.embedder import Embedder
+from leadrope.collect.schema import Field
+from leadrope.text.locales import Reading
 
-_CONTEXT = 70
+MAX_TEXT = 10_000
+
+_CONTEXT, _MAX_UNWRAPPED = 70, 300
 # The most confidence in a number or date that can be read in two ways.
 _AMBIGUOUS = 0.5
-# The lead in its match by which one field takes a value from another.
-_BETTER_CLAIM = 0.1
 
 
 class Record(NamedTuple):
     data: dict[str, Any]
     evidence: dict[str, Evidence]
+    link: str = ""
+    """For an item of a listing, its own page."""
 
 
-class Extractor:
-    """Threads may share one."""
-
-    def __init__(self, form: Form, asker: Asker, embedder: Embedder) -> None:
-        self._form, self.many = form, form.many
-        self._finders: dict[Field, Finder] = {}
-        for fields in (form.fields, *(field.members for field in form.fields)):
-            thesaurus = Thesaurus(asker, [field.words for field in fields])
-            for field in fields:
-                self._finders[field] = Finder(Clues(field, embedder, thesaurus), Chooser(field, Judge(asker)))
-
-    def records(self, page: Page) -> list[Record]:
-        """At least one, though all its values may be null."""
-        fields = self._form.fields
-        return (self._many(fields, page) if self._form.many else []) or [self._one(fields, page)]
-
-    def _one(self, fields: Sequence[Field], page: Page) -> Record:
-        plain = [field for field in fields if not field.members]
-        finders = [self._finders[field] for field in plain]
-        found = [one.find_all(page.facts, page) if one.field.is_list else one.find(page) for one in finders]
-        by_field: dict[Field, Any] = dict(zip(plain, _uncontested(found), strict=True))
-        return _record([(field, by_field.get(field) or self._members(field, page)) for field in fields], page)
-
-    def _members(self, field: Field, page: Page) -> list[Record]:
-        if not field.members:
-            return []
-        found = self._many(field.members, page) or [self._one(field.members, page)]
-        return [record for record in found if any(evidence.quote for evidence in record.evidence.values())]
-
-    def _many(self, fields: Sequence[Field], page: Page) -> list[Record]:
-        items = listed(page, [self._finders[field] for field in fields])
-        return [_record(zip(fields, findings, strict=True), page) for findings in items]
-
-
-def _uncontested(found: list[Finding | list[Finding]]) -> list[Finding | list[Finding]]:
-    """A page's name is not its `seller_name` too, when the schema has a `name`."""
-    matches = [(one.value, one.candidate.match) for one in found if isinstance(one, Finding) and one.candidate]
-
-    def is_anothers(one: Finding) -> bool:
-        own = one.candidate.match if one.candidate and not isinstance(one.value, bool) else 1
-        return own < SURE and any(value == one.value and match > own + _BETTER_CLAIM for value, match in matches)
-
-    return [REJECTED if isinstance(one, Finding) and is_anothers(one) else one for one in found]
-
-
-def _record(found: Iterable[tuple[Field, Finding | Sequence[Finding | Record]]], page: Page) -> Record:
+def record_of(page: Page, fields: Sequence[Field], found: Mapping[Field, Finding | list[Record]]) -> Record:
     record = Record({}, {})
-
-    def entered(field: Field, path: str, one: Finding | Record) -> Any:
-        if isinstance(one, Record):
-            record.evidence.update({f"{path}.{inner}": evidence for inner, evidence in one.evidence.items()})
-            return one.data
-        value, record.evidence[path] = _checked(field, one, page)
-        return value
-
-    for field, result in found:
-        holder = record.data
+    for field in fields:
+        holder, result = record.data, found.get(field, Finding())
         for name in field.path[:-1]:
             holder = holder.setdefault(name, {})
-        if isinstance(result, Finding):
-            holder[field.path[-1]] = entered(field, field.name, result)
-            continue
-        kept = [one for one in result if isinstance(one, Record) or _checked(field, one, page)[0] is not None]
-        values = [entered(field, f"{field.name}.{number}", one) for number, one in enumerate(kept)]
-        holder[field.path[-1]] = values or entered(field, field.name, BLANK)
+        holder[field.path[-1]] = _entered(field, result, page, record.evidence)
     return record
 
 
-def _checked(field: Field, finding: Finding, page: Page) -> tuple[Any, Evidence]:
+def doubting_nulls(record: Record) -> Record:
+    """For values that may be on a page that was not read."""
+    doubted = {path: replace(one, doubtful=True) for path, one in record.evidence.items() if one.quote is None}
+    return record._replace(evidence=record.evidence | doubted)
+
+
+def _entered(field: Field, result: Finding | list[Record], page: Page, evidence: dict[str, Evidence]) -> Any:
+    if isinstance(result, list) and result:
+        for number, member in enumerate(result):
+            evidence |= {f"{field.name}.{number}.{path}": one for path, one in member.evidence.items()}
+        return [member.data for member in result]
+    finding = result if isinstance(result, Finding) else Finding()
+    checked = [_checked(field, reading, finding.confidence, page) for reading in finding.readings]
+    if field.is_list and (kept := [pair for pair in checked if pair[0] is not None]):
+        evidence |= {f"{field.name}.{number}": one for number, (_, one) in enumerate(kept)}
+        return [value for value, _ in kept]
+    nothing = Evidence(None, round(finding.confidence, 2), finding.confidence < DOUBTFUL)
+    value, evidence[field.name] = checked[0] if checked else (None, nothing)
+    return value
+
+
+def _checked(field: Field, reading: Reading, confidence: float, page: Page) -> tuple[Any, Evidence]:
     """The value as the schema allows it."""
-    value, candidate, confidence = finding.value, finding.candidate, finding.confidence
-    if value is None or candidate is None:
-        return None, Evidence(None, round(confidence, 2), confidence < DOUBTFUL)
-    fact, reading = candidate.fact, candidate.reading
-    is_cut, end = fact.is_cut and reading.end == len(fact.text), reading.end
-    if field.kind == "text" and field.max_length is not None and len(value) > field.max_length:
-        value, end, is_cut = value[: field.max_length], reading.start + field.max_length, True
-    if not reading.sure:
-        confidence = min(confidence, _AMBIGUOUS)
-    if fact.origin == "text":
-        first, last = fact.start + reading.start, fact.start + end
-        before, after = page.text[max(first - _CONTEXT, 0) : first], page.text[last : last + _CONTEXT]
-    else:
-        before = f"[{fact.origin}] {candidate.label.words}: {fact.text[: reading.start][-_CONTEXT:]}"
-        after = fact.text[end : end + _CONTEXT]
-    quote = fact.text[reading.start : end]
+    value, start, end, is_cut = reading.value, reading.start, reading.end, False
+    if field.kind in ("text", "summary") and isinstance(value, str):
+        limit = min(MAX_TEXT if field.max_length is None else field.max_length, MAX_TEXT)
+        if is_cut := len(value) > limit:
+            value, end = value[:limit], start + limit if field.kind == "text" else end
+        value = value.replace("\n", " ") if len(value) < _MAX_UNWRAPPED else value
+    confidence = round(confidence if reading.sure else min(confidence, _AMBIGUOUS), 2)
+    quote, (before, after) = page.text[start:end], _context(page, start, end)
     if not field.allows(value):
         return None, Evidence(quote, 0, True, False, before, after)
     value = float(value) if field.kind == "number" else value
-    return value, Evidence(quote, round(confidence, 2), confidence < DOUBTFUL, is_cut, before, after)
+    return value, Evidence(quote, confidence, confidence < DOUBTFUL, is_cut, before, after)
+
+
+def _context(page: Page, start: int, end: int) -> tuple[str, str]:
+    if page.is_visible(start):
+        return page.text[max(start - _CONTEXT, 0) : start], page.layout.text[end : end + _CONTEXT]
+    line = next(line for line in page.stated if line.end >= end)
+    before = page.text[line.label_start : line.start] + page.text[line.start : start][-_CONTEXT:]
+    return f"[{line.origin}] {before}", page.text[end : min(line.end, end + _CONTEXT)]

@@ -1,7 +1,8 @@
-"""A page's text in one string, and the stretch of it that each element covers."""
+"""A page's visible text in one string, and the stretch of it that each element covers."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from lxml import etree
@@ -11,35 +12,35 @@ from leadrope.sources.html import BLOCKS
 
 MAX_ELEMENTS = 200_000
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+WITHIN = " > "
 
 _SKIPPED = frozenset(("head", "iframe", "noscript", "script", "select", "style", "svg", "template", "textarea"))
+_STRUCK = frozenset(("del", "s", "strike"))
 _OWN_LINE = BLOCKS | {*HEADINGS, "button", "dd", "dt", "label", "li", "td", "th", "tr"}
 _MARGINS = frozenset(("aside", "footer", "nav", "banner", "complementary", "contentinfo", "dialog", "navigation"))
-_STRUCK = frozenset(("del", "s", "strike"))
-_SIDEBAR, _MARGIN, _HIDDEN, _WITHDRAWN = 0.82, 0.7, 0.8, 0.5
+_STEPS, _MAX_NAME = 4, 80
 
 
 @dataclass(eq=False, slots=True)
 class Box:
     element: Any
     parent: "Box | None"
+    steps: tuple[str, ...]
+    """Its nearest ancestors and itself, as in a CSS selector."""
     start: int
     end: int = 0
-    path: int = 0
-    """Equal for elements that the same tags lead to."""
-    weight: float = 1.0
+    is_hidden: bool = False
     in_margin: bool = False
     in_article: bool = False
-    children: list["Box"] = field(default_factory=list)
+    in_link: bool = False
 
     @property
     def tag(self) -> str:
         return str(self.element.tag)
 
     @property
-    def slot(self) -> str:
-        classes = (name for box in (self.parent, self) if box for name in box.element.get("class", "").split()[:1])
-        return " ".join([str(self.path), *(re.sub(r"\d+", "", name) for name in classes)])
+    def place(self) -> str:
+        return WITHIN.join(self.steps)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +72,7 @@ class Layout:
         for event, element in walk:
             if element.tag in _OWN_LINE:
                 self._gap = "\n"
-            if element.tag in _SKIPPED:
+            if element.tag in _SKIPPED or _is_struck(element):
                 if event == "start":
                     walk.skip_subtree()
             elif event == "start":
@@ -86,21 +87,16 @@ class Layout:
     def _open(self, element: Any, parent: Box | None) -> Box:
         if len(self.boxes) == MAX_ELEMENTS:
             raise Unreadable(f"it has over {MAX_ELEMENTS:,} elements")
-        box, tag = Box(element, parent, self._length), element.tag
+        tag = element.tag
+        step = _step(tag, element.get("id", "")[:_MAX_NAME], element.get("class", "")[:_MAX_NAME])
+        box = Box(element, parent, (*parent.steps[1 - _STEPS :], step) if parent else (step,), self._length)
         if parent:
-            parent.children.append(box)
-            box.path = hash((parent.path, tag))
             box.in_article = parent.in_article or tag in ("article", "main")
-            is_margin = (tag in _MARGINS or element.get("role") in _MARGINS) and not (
-                tag == "footer" and box.in_article
-            )
-            box.in_margin = parent.in_margin or is_margin
-            style = element.get("style", "").replace(" ", "")
-            is_hidden = tag != "body" and ("hidden" in element.attrib or "display:none" in style)
-            is_struck = tag in _STRUCK or "line-through" in style
-            own = _WITHDRAWN if is_struck else _HIDDEN if is_hidden else 1
-            own = min(own, (_SIDEBAR if tag == "aside" else _MARGIN) if is_margin else 1)
-            box.weight = min(parent.weight, own)
+            is_byline = tag == "footer" and box.in_article
+            box.in_margin = parent.in_margin or ((tag in _MARGINS or element.get("role") in _MARGINS) and not is_byline)
+            is_hidden = "hidden" in element.attrib or "display:none" in element.get("style", "").replace(" ", "")
+            box.is_hidden = parent.is_hidden or (is_hidden and tag != "body")
+            box.in_link = parent.in_link or tag in ("a", "button")
         self.boxes.append(box)
         self._unplaced.append(box)
         return box
@@ -110,7 +106,7 @@ class Layout:
             self._gap = self._gap or " "
         if not raw or not (text := " ".join(raw.split())):
             return
-        if self._parts and (self._gap or (text[0].isdigit() and self._parts[-1][-1].isdigit())):
+        if self._parts and (self._gap or _would_fuse(self._parts[-1][-1], text[0])):
             self._parts.append(self._gap or " ")
             self._length += 1
         for opened in self._unplaced:
@@ -120,6 +116,24 @@ class Layout:
         self._parts.append(text)
         self._length += len(text)
         self._gap = " " if raw[-1].isspace() else ""
+
+
+@lru_cache(maxsize=4096)
+def _step(tag: str, identifier: str, classes: str) -> str:
+    """Without the digits, which mostly number a page or an item."""
+    if tag in ("html", "body"):  # Their classes are about the visit or the page.
+        return tag
+    name = f".{classes.split()[0]}" if classes.strip() else f"#{identifier}" if identifier else ""
+    return tag + re.sub(r"[\d\s>]+", "", name)
+
+
+def _would_fuse(last: str, first: str) -> bool:
+    """Styles set apart what the markup runs together, as in `<b>4</b><b>5</b>` and `<b>Size</b><i>Large</i>`."""
+    return (last.isdigit() and first.isdigit()) or (last.islower() and (first.isupper() or first.isdigit()))
+
+
+def _is_struck(element: Any) -> bool:
+    return element.tag in _STRUCK or "line-through" in element.get("style", "")
 
 
 def _in_full(element: Any) -> str:

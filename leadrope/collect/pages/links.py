@@ -5,10 +5,10 @@ import re
 from contextlib import suppress
 from urllib.parse import urldefrag, urlsplit
 
-from leadrope.collect.pages.facts import words_of
 from leadrope.collect.pages.layout import Box
 from leadrope.collect.pages.page import Page
-from leadrope.models.embedder import Embedder
+from leadrope.models import embedder
+from leadrope.text import words
 
 MAX_LINKS = 5000
 
@@ -24,7 +24,7 @@ def links_on(page: Page, sites: set[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, targets)))[:MAX_LINKS]
 
 
-def next_page(page: Page, sites: set[str], embedder: Embedder) -> str | None:
+def next_page(page: Page, sites: set[str]) -> str | None:
     for element in page.root.iter("link", "a"):
         if "next" in element.get("rel", "").lower().split() and (url := _target(page, element.get("href"), sites)):
             return url
@@ -35,7 +35,7 @@ def next_page(page: Page, sites: set[str], embedder: Embedder) -> str | None:
     }
     texts = {box: (page.layout.of(box) or box.element.get("aria-label", "")).lower() for box in anchors}
     short = [box for box in anchors if len(texts[box]) < 24][-200:]  # A pager is near the end.
-    likeness = embedder.likeness([words_of(texts[box]) for box in short], [*_ONWARD, *_BACK])
+    likeness = embedder.load().likeness([words.of_name(texts[box]) for box in short], [*_ONWARD, *_BACK])
     found = (
         *(box for box, row in zip(short, likeness, strict=True) if row.argmax() < len(_ONWARD) and row.max() > _ALIKE),
         *(box for box in short if _is_named_next(box)),
@@ -61,7 +61,7 @@ def _target(page: Page, href: str | None, sites: set[str]) -> str | None:
 
 def _is_named_next(box: Box) -> bool:
     names = (one.element.get(key, "") for one in (box, box.parent or box) for key in ("class", "aria-label", "title"))
-    return "next" in words_of(" ".join(names)).split()
+    return "next" in words.of_name(" ".join(names)).split()
 
 
 def _follows_own_number(page: Page, box: Box) -> bool:

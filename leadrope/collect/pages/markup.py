@@ -1,107 +1,113 @@
-"""The facts that a page states for machines: meta tags, microdata, attributes, links and the data in scripts."""
+"""What a page states for machines: its title, meta tags, JSON, microdata, attributes and links."""
 
 import html
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from leadrope.collect.pages.facts import Fact, Label, stated, words_of
 from leadrope.collect.pages.layout import Box, Layout
-from leadrope.collect.pages.visible import names_of, pieces_of
 
-_VALUES = ("content", "datetime", "href", "src", "value")
+Origin = Literal["title", "meta", "JSON-LD", "microdata", "JSON", "script", "attribute", "link", "image"]
+
 _PAIR = re.compile(
     r"""(?<![\w$])["']?([A-Za-z][\w-]{1,40})["']?\s?:\s?("(?:[^"\\\n]|\\.){1,120}"|-?\d[\d.]{0,20}|true|false)"""
 )
-_MAX_PAIRS, _MAX_ATTRIBUTE = 3000, 200
-_ATTRIBUTE, _SCRIPT = 0.8, 0.7
+_VOCABULARY = re.compile(r"^https?://schema\.org/")
+_MAX_VALUES, _MAX_DEPTH, _MAX_LABEL, _MAX_ATTRIBUTE = 3000, 8, 60, 200
 
 
-def head_facts(root: Any) -> Iterator[Fact]:
-    if (title := root.find("head/title")) is not None:
-        for fact in stated(title.text or "", [Label("title", 0.85, True)], "meta", "title"):
-            yield from (fact, *pieces_of(fact))
+class Statement(NamedTuple):
+    origin: Origin
+    label: str
+    text: str
+    """A list has a line for each member."""
+    box: Box | None = None
+
+
+def statements(root: Any, layout: Layout, absolute: Callable[[str], str]) -> Iterator[Statement]:
+    in_body = (one for box in layout.boxes for one in _of_element(box, layout, absolute))
+    for origin, label, text, box in (*_of_head(root), *islice(_of_scripts(root), _MAX_VALUES), *in_body):
+        if text := "\n".join(filter(None, map(_tidy, text.split("\n") if origin.startswith("JSON") else [text]))):
+            yield Statement(origin, _tidy(label[-_MAX_LABEL:]), text, box)
+
+
+def json_in(script: Any) -> Any:
+    """The data of a script that is only data, which pages often wrap in comments or CDATA marks. None if broken."""
+    if "json" in script.get("type", "").lower() and (start := re.search(r"\{|\[\s*\{", script.text or "")):
+        decoder = json.JSONDecoder(strict=False, parse_float=str, parse_int=str, parse_constant=lambda _: None)
+        for position in dict.fromkeys([start.start(), script.text.find("{")]):  # `CDATA[` is no array.
+            with suppress(ValueError, RecursionError):
+                return decoder.raw_decode(script.text, position)[0]
+    return None
+
+
+def _of_head(root: Any) -> Iterator[Statement]:
+    yield Statement("title", "page title", root.findtext("head/title") or "")
     for meta in root.iter("meta"):
-        if name := meta.get("property") or meta.get("name") or meta.get("itemprop", "") * _is_in_head(meta):
-            unprefixed = re.sub(r"^\w+[:.]", "", name)  # The vocabulary, as in `og:title` and `dc.creator`.
-            labels = [Label(words_of(words), 1, True) for words in dict.fromkeys((unprefixed, name))]
-            for fact in stated(meta.get("content", ""), labels, "meta", name, 0.97):
-                yield from (fact, *pieces_of(fact))
+        if name := meta.get("property") or meta.get("name") or meta.get("itemprop"):
+            yield Statement("microdata" if meta.get("itemprop") else "meta", name, meta.get("content", ""))
     for link in root.iterfind("head/link[@rel='canonical']"):
-        yield from stated(link.get("href", ""), [Label("url", 1, True)], "link", "canonical")
+        yield Statement("meta", "page url", link.get("href", ""))
 
 
-def microdata(layout: Layout) -> dict[Box, list[Label]]:
-    """The labels of each element that is a property."""
-    scopes: dict[Box | None, list[str]] = {None: []}
-    found = {}
-    for box in layout.boxes:
-        owners, is_thing = scopes[box.parent], "itemscope" in box.element.attrib
-        names = [words_of(name) for name in box.element.get("itemprop", "").split()[:4]]
-        scopes[box] = [*owners[-3:], *names[:1]] if is_thing else owners
-        if labels := [label for name in names for label in property_labels(owners, name)]:
-            found[box] = [label._replace(weight=0.9) for label in labels] if is_thing else labels
-    return found
+def _of_scripts(root: Any) -> Iterator[Statement]:
+    for script in sorted(root.iter("script"), key=lambda script: "ld+json" not in script.get("type", "")):
+        origin: Origin = "JSON-LD" if "ld+json" in script.get("type", "") else "JSON"
+        if data := json_in(script):
+            yield from (Statement(origin, ".".join(path[-3:]), text) for path, text in _leaves(data, ()))
+            continue
+        for pair in _PAIR.finditer(script.text or ""):  # Shops keep much here that they show once it has run.
+            with suppress(ValueError):
+                yield Statement("script", pair[1], json.loads(pair[2]) if pair[2][0] == '"' else pair[2])
 
 
-def element_facts(layout: Layout, properties: Mapping[Box, list[Label]]) -> Iterator[Fact]:
-    for box in layout.boxes:
-        if (labels := properties.get(box)) and (value := next(filter(None, map(box.element.get, _VALUES)), None)):
-            slot = f"{box.slot} {labels[0].words}"
-            yield from stated(value, labels, "microdata", slot, max(box.weight, 0.85), box.start)
-        yield from _attributes(box)
+def _leaves(value: Any, path: tuple[str, ...], depth: int = 0) -> Iterator[tuple[tuple[str, ...], str]]:
+    if isinstance(value, list) and all(isinstance(member, str) for member in value):
+        yield path, "\n".join(_tidy(html.unescape(member)) for member in value)
+    elif isinstance(value, list) and depth < _MAX_DEPTH:
+        yield from (leaf for member in value for leaf in _leaves(member, path, depth + 1))
+    elif isinstance(value, dict) and depth < _MAX_DEPTH:
+        kind = value.get("@type")
+        kind = kind[0] if isinstance(kind, list) and kind else kind
+        path = path or ((kind,) if isinstance(kind, str) else ())
+        for key, member in value.items():
+            if not key.startswith("@") or key in ("@graph", "@value"):
+                yield from _leaves(member, path if key.startswith("@") else (*path, key), depth + 1)
+    elif isinstance(value, str | bool):
+        yield path, _tidy(html.unescape(value)) if isinstance(value, str) else json.dumps(value)
 
 
-def script_facts(root: Any) -> Iterator[Fact]:
-    """Names with plain values, in any script. Shops keep much there that they show only once it has run."""
-    scripts = (script.text or "" for script in root.iter("script") if "ld+json" not in script.get("type", ""))
-    for pair in islice((pair for script in scripts for pair in _PAIR.finditer(script)), _MAX_PAIRS):
-        with suppress(ValueError):
-            text = html.unescape(json.loads(pair[2])) if pair[2][0] == '"' else pair[2]
-            yield from stated(text, [Label(words_of(pair[1]))], "script", pair[1], _SCRIPT)
-
-
-def property_labels(owners: list[str], name: str) -> list[Label]:
-    """For a property of a thing that is itself a property of the `owners`. An author's name is the author."""
-    if not owners:
-        return [Label(name, 1, True)]
-    depth = 0.96 ** (len(owners) - 1)
-    own = Label(owners[-1], depth, True) if name in ("name", "url", "value", "") else Label(name, depth * 0.98, True)
-    return [own, Label(f"{owners[-1]} {name}".strip(), depth * 0.97, True)]
-
-
-def _attributes(box: Box) -> Iterator[Fact]:
+def _of_element(box: Box, layout: Layout, absolute: Callable[[str], str]) -> Iterator[Statement]:
     element, tag = box.element, box.tag
-
-    def facts(key: str, labels: list[Label], weight: float = _ATTRIBUTE, value: str | None = None) -> list[Fact]:
-        text = element.get(key, "") if value is None else value
-        is_link = key in ("href", "src") and value is None
-        if not is_link and (len(text) > _MAX_ATTRIBUTE or text.startswith(("{", "["))):
-            return []
-        return stated(
-            text, labels, "link" if is_link else "attribute", f"{box.slot} {key}", box.weight * weight, box.start
-        )
-
-    for key in element.attrib:
-        if key.startswith("data-"):
-            yield from facts(key, [Label(words_of(key[5:]))])
-    if tag == "time":
-        yield from facts("datetime", names_of(box), 1)
+    if not (attributes := element.attrib):
+        return
+    if (name := element.get("itemprop")) and tag != "meta" and "itemscope" not in attributes:
+        stated = next(filter(None, map(element.get, ("content", "datetime"))), "")
+        shown = layout.of(box) if box.end - box.start < _MAX_ATTRIBUTE else ""
+        yield Statement("microdata", name, stated or shown or element.get("href", ""), box)
+    elif tag == "time":
+        yield Statement("microdata", f"time {element.get('class', '')}", element.get("datetime", ""), box)
+    if tag == "img":
+        # A lazily loaded image has a placeholder, and its true address in an attribute for its script.
+        lazy = (value for key, value in attributes.items() if key.startswith("data-") and key.endswith("src"))
+        if (source := next(lazy, element.get("src", ""))) and not source.startswith("data:"):
+            yield Statement("image", f"image {element.get('alt', '')[: _MAX_LABEL // 2]}", absolute(source), box)
+    elif tag == "a" and (target := element.get("href", "")) and not target.startswith(("#", "javascript:")):
+        scheme, _, rest = target.partition(":")
+        if scheme in ("mailto", "tel"):
+            yield Statement("microdata", "email" if scheme == "mailto" else "telephone", rest.partition("?")[0], box)
+        else:
+            words = layout.text[box.start : min(box.end, box.start + _MAX_LABEL // 2)]
+            yield Statement("link", f"link {words}", absolute(target), box)
     elif tag == "input" and element.get("type") in ("hidden", "submit"):
-        yield from facts("value", [Label(words_of(element.get("name", ""))), *names_of(box)])
-    elif tag == "img":
-        yield from facts("src", [Label("image", 0.9), *names_of(box)], 0.9)
-    elif tag == "a":
-        scheme, _, rest = element.get("href", "").partition(":")
-        if kind := {"mailto": "email", "tel": "telephone"}.get(scheme):
-            yield from facts("href", [Label(kind, 1, True)], 1, rest.partition("?")[0])
-        elif scheme != "javascript" and not scheme.startswith("#"):
-            text = Label(words_of(element.text or ""), 0.9)
-            yield from facts("href", [Label("link", 0.85), Label("url", 0.85), text, *names_of(box)], 1)
+        yield Statement("attribute", element.get("name", "button"), element.get("value", "")[:_MAX_ATTRIBUTE], box)
+    for key, value in attributes.items():
+        if key.startswith("data-") and len(value) < _MAX_ATTRIBUTE and tag != "img" and value[:1] not in "{[":
+            yield Statement("attribute", key, value, box)
 
 
-def _is_in_head(element: Any) -> bool:
-    return bool(element.getparent().tag == "head")
+def _tidy(text: str) -> str:
+    return _VOCABULARY.sub("", " ".join(text.replace("\0", " ").split()).encode(errors="replace").decode())

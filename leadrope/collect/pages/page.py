@@ -1,157 +1,151 @@
-"""A parsed page."""
+"""A parsed page: what it shows and then what it states for machines, in one string."""
 
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
+from typing import Any, NamedTuple, Self
 from urllib.parse import urljoin
 
-from leadrope.collect.pages.facts import ASIDE, Fact, Label, stated
-from leadrope.collect.pages.layout import HEADINGS, Box, Layout
-from leadrope.collect.pages.linked_data import LinkedData
-from leadrope.collect.pages.markup import element_facts, head_facts, microdata, script_facts
-from leadrope.collect.pages.visible import visible_facts
-from leadrope.sources.html import parse
+from leadrope.collect.pages.layout import WITHIN, Box, Layout
+from leadrope.collect.pages.markup import Origin, Statement, statements
+from leadrope.sources.html import BLOCKS, parse
 from leadrope.text.dates import day_first_in
 from leadrope.text.locales import Habits, habits_of
 from leadrope.text.numbers import decimal_mark_of
 from leadrope.text.sentences import sentence_spans
 
-_NOT_LETTERS = re.compile(r"[^\w@]+")
-_LINE = re.compile(".+")
-_LEAST_SENTENCE = 12
-_SITE = 0.75
-_SEARCHED = 200_000
+_MAX_CAPTION, _MAX_LINE = 40, 200
+
+
+class Node(NamedTuple):
+    """An element, a text between two tags, or a statement's value."""
+
+    start: int
+    end: int
+    place: str
+
+
+class Line(NamedTuple):
+    """Or a sentence of a long line."""
+
+    start: int
+    end: int
+    box: Box | None
+    origin: Origin | None = None
+    """None if it is visible."""
+    label_start: int = 0
 
 
 class Page:
-    def __init__(self, html: str, url: str = "") -> None:
-        self.root = parse(html)
-        self.layout = Layout(self.root)
-        self.text = self.layout.text
-        self.url = url
-        base = self.root.find("head/base[@href]")
-        self._base = url
-        self._base = url if base is None else self.absolute(base.get("href"))
-        self._properties = microdata(self.layout)
-        self._linked_data = LinkedData(self.root)
+    def __init__(self, root: Any, url: str = "", within: "Page | None" = None) -> None:
+        self.root, self.url, self._within = root, url, within
+        self.layout = Layout(root)
+        self._base: str = within._base if within else url
+        if (base := root.find("head/base[@href]")) is not None:
+            self._base = self.absolute(base.get("href"))
+        own = [Statement("meta", "page url", url)] if url else []
+        self.stated: list[Line] = []
+        self._stated_nodes: list[Node] = []
+        self.text = self.layout.text + "".join(self._placed([*own, *statements(root, self.layout, self.absolute)]))
+
+    @classmethod
+    def parse(cls, html: str, url: str = "") -> Self:
+        return cls(parse(html), url)
+
+    def of(self, span: Node | Line) -> str:
+        return self.text[span.start : span.end]
+
+    def is_visible(self, position: int) -> bool:
+        return position < len(self.layout.text)
 
     @cached_property
-    def facts(self) -> list[Fact]:
-        facts = [*self._linked_data.facts(self.title), *head_facts(self.root), *self._body_facts]
-        facts += stated(self.url, [Label("url", 0.95, True), Label("link", 0.9, True)], "link", "address")
-        # The site's own name fills in for every title and author that its template lacks.
-        site = {fact.text: fact for fact in facts if fact.slot in ("og:site_name", "application-name")}
-        facts = [
-            fact if site.get(fact.text, fact) is fact else replace(fact, weight=fact.weight * _SITE) for fact in facts
-        ]
-        return [*(replace(f, is_aside=True) if self._is_aside(f) else f for f in facts), *script_facts(self.root)]
+    def lines(self) -> list[Line]:
+        """The visible ones."""
+        text, runs, found = self.layout.text, self.layout.runs, []
+        for line in re.finditer(".+", text):
+            for start, end in sentence_spans(text, *line.span()) if len(line[0]) > _MAX_LINE else [line.span()]:
+                found.append(Line(start, end, runs[bisect_right(self._run_starts, start) - 1].box, None, start))
+        return found
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        """Outermost first."""
+        boxes = [Node(box.start, box.end, box.place) for box in self.layout.boxes if box.end > box.start]
+        loose = (run for run in self.layout.runs if (run.start, run.end) != (run.box.start, run.box.end))
+        texts = [Node(run.start, run.end, f"{run.box.place}{WITHIN}text()") for run in loose]
+        return [*boxes, *texts, *self._stated_nodes]
+
+    def nodes_at(self, place: str) -> list[Node]:
+        found = self._by_last_step.get(place.rpartition(WITHIN)[2], ())
+        return [node for node in found if node.place == place or node.place.endswith(WITHIN + place)]
+
+    def runs_in(self, line: Line) -> list[tuple[int, int]]:
+        runs = self.layout.runs[bisect_left(self._run_starts, line.start) : bisect_left(self._run_starts, line.end)]
+        return [(run.start, run.end) for run in runs if run.end <= line.end and (run.start, run.end) != line[:2]]
+
+    def caption_of(self, node: Node) -> str:
+        """The words that stand just before it."""
+        last = bisect_left(self._run_starts, node.start) if self.is_visible(node.start) else 0
+        before = map(self.layout.of, reversed(self.layout.runs[max(last - 3, 0) : last]))
+        return next((text[-_MAX_CAPTION:] for text in before if any(map(str.isalnum, text))), "")
+
+    def end_of_passage(self, position: int, *, with_like_lines: bool) -> int:
+        """The end of its line, or of the paragraphs that go on from that."""
+        if not (with_like_lines and self.is_visible(position - 1)):
+            return f"{self.text}\n".index("\n", position)
+        box = self.layout.runs[bisect_right(self._run_starts, position - 1) - 1].box
+        while box.parent and box.tag not in BLOCKS:
+            box = box.parent
+        alike = (other.end for other in self.layout.boxes if other.parent is box.parent and other.steps == box.steps)
+        return max(alike) if box.tag == "p" and self.title else box.end
 
     @cached_property
     def heading(self) -> Box | None:
         """The main one. A site's name is often an `h1` too, but a shorter one, or not in the page's title."""
         headings = [box for box in self.layout.boxes if box.tag == "h1" and box.end > box.start]
-        return max(headings, key=lambda box: (self.layout.of(box) in self._tab, box.end - box.start), default=None)
+        return max(headings, key=lambda box: (self.layout.of(box) in self.title, box.end - box.start), default=None)
 
-    @property
+    @cached_property
     def title(self) -> str:
-        return self.layout.of(self.heading) if self.heading else self._tab
+        return " ".join((self.root.findtext("head/title") or "").split())
 
     @cached_property
     def habits(self) -> Habits:
         """What the page's own numbers and dates show, else what its language implies."""
+        if self._within:
+            return self._within.habits
         usual = habits_of(self.root.get("lang") or self.root.get("xml:lang") or "")
-        day_first = day_first_in(self.text)
-        mark = decimal_mark_of(self.text) or usual.decimal_mark
+        day_first = day_first_in(self.layout.text)
+        mark = decimal_mark_of(self.layout.text) or usual.decimal_mark
         return usual._replace(decimal_mark=mark, day_first=usual.day_first if day_first is None else day_first)
-
-    @cached_property
-    def centre(self) -> int | None:
-        """Where its subject begins in the text."""
-        firsts = (box for box in self.layout.boxes if box.tag in HEADINGS and box.end > box.start)
-        heading = self.heading or next((box for box in firsts if self.layout.of(box) in self._tab), None)
-        return heading.start if heading else None
-
-    @cached_property
-    def sentences(self) -> list[Fact]:
-        """Of the main text, beginning at its centre."""
-        margins = {run.start for run in self.layout.runs if run.box.weight < 1}
-        lines = (line for line in _LINE.finditer(self.text) if line.start() not in margins)
-        found = [
-            Fact(self.text[start:end], (), "text", "sentence", start=start)
-            for line in lines
-            for start, end in sentence_spans(self.text, *line.span())
-            if end - start >= _LEAST_SENTENCE
-        ]
-        return sorted(found, key=lambda fact: fact.start < (self.centre or 0))
-
-    @cached_property
-    def addresses(self) -> str:
-        """The page's own, in one string."""
-        return " ".join([self.url, *(fact.text for fact in self.facts if fact.slot in ("canonical", "og:url"))])
-
-    def shows(self, text: str) -> bool:
-        return _NOT_LETTERS.sub("", text.casefold()) in self._folded
 
     def absolute(self, link: str) -> str:
         with suppress(ValueError):
             return urljoin(self._base, link.strip())
         return link
 
-    def lists(self) -> Iterator[list[list[Fact]]]:
-        """Each set of like elements that could be a listing's items, with the facts of each."""
-        facts = sorted(self._body_facts, key=lambda fact: fact.start)
-        starts = [fact.start for fact in facts]
-        for spans in self._repeated():
-            yield [
-                [fact for fact in facts[bisect_left(starts, start) : bisect_left(starts, end)] if _within(fact, end)]
-                for start, end in spans
-            ]
-        yield from self._linked_data.lists()
-
-    def _is_aside(self, fact: Fact) -> bool:
-        if fact.origin == "JSON-LD":
-            return bool(ASIDE.search(fact.slot.rpartition("/")[0]))
-        return fact.start >= 0 and bisect_right(self._aside_edges, fact.start) % 2 == 1
+    def _placed(self, stated: list[Statement]) -> Iterator[str]:
+        """Each as the text that follows the visible one."""
+        end = len(self.layout.text)
+        for origin, label, text, box in stated:
+            lead = f"{label}:\n" if "\n" in text else f"{label}: "
+            start, end = end + 1 + len(lead), end + 1 + len(lead) + len(text)
+            self.stated.append(Line(start, end, box, origin, start - len(lead)))
+            # A link is known by where it stands, since its words may differ from page to page.
+            place = f"{box.place}{WITHIN}@{origin}" if box and origin in ("link", "image") else f"[{origin}] {label}"
+            self._stated_nodes.append(Node(start, end, place))
+            yield f"\n{lead}{text}"
 
     @cached_property
-    def _aside_edges(self) -> list[int]:
-        """Where parts named for something else begin and end. One that holds the page's subject is not such."""
-        edges: list[int] = []
-        for box in self.layout.boxes if self.centre is not None else ():
-            names = " ".join(box.element.get(key, "") for key in ("class", "id", "itemprop")).lower()
-            is_list_or_entry = box.tag != "article" and "\n" in self.text[box.start : min(box.end, box.start + 500)]
-            if box.start > max([self.centre or 0, *edges[-1:]]) and ASIDE.search(names) and is_list_or_entry:
-                edges += [box.start, box.end]
-        return edges
-
-    def _repeated(self) -> Iterator[list[tuple[int, int]]]:
-        groups = defaultdict[tuple[int, str], list[Box]](list)
-        for box in self.layout.boxes:
-            if box.end > box.start and not box.in_margin:
-                for name in dict.fromkeys([*box.element.get("class", "").split()[:4], ""]):
-                    groups[box.path, name].append(box)
-        for boxes in dict.fromkeys(tuple(boxes) for boxes in groups.values() if len(boxes) > 1):
-            yield [(box.start, box.end) for box in boxes]
-            if boxes[0].tag in (*HEADINGS, "dt"):  # Items with no element around them: each runs to the next heading.
-                nexts = [*(box.start for box in boxes[1:]), len(self.text)]
-                yield [(box.start, min(end, (box.parent or box).end)) for box, end in zip(boxes, nexts, strict=True)]
+    def _run_starts(self) -> list[int]:
+        return [run.start for run in self.layout.runs]
 
     @cached_property
-    def _body_facts(self) -> list[Fact]:
-        return [*element_facts(self.layout, self._properties), *visible_facts(self.layout, self._properties)]
-
-    @cached_property
-    def _folded(self) -> str:
-        return _NOT_LETTERS.sub("", self.text[:_SEARCHED].casefold())
-
-    @cached_property
-    def _tab(self) -> str:
-        return " ".join((self.root.findtext("head/title") or "").split())
-
-
-def _within(fact: Fact, end: int) -> bool:
-    return fact.origin != "text" or fact.start + len(fact.text) <= end
+    def _by_last_step(self) -> dict[str, list[Node]]:
+        found = defaultdict[str, list[Node]](list)
+        for node in self.nodes:
+            found[node.place.rpartition(WITHIN)[2]].append(node)
+        return found

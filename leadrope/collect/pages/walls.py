@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from leadrope.collect.pages.layout import HEADINGS, Box
 from leadrope.collect.pages.page import Page
-from leadrope.models.embedder import Embedder
+from leadrope.models import embedder
 from leadrope.text.dates import dates_in
 from leadrope.text.numbers import is_amount
 
@@ -47,10 +47,10 @@ _SAYINGS = {
 }
 _MARKUP = {Wall.CAPTCHA: re.compile("captcha|turnstile|challenge-"), Wall.CONSENT: re.compile("consent|cookie-|gdpr")}
 _ALIKE = 0.62
-_MAX_WALL, _MAX_LINES, _LEAST_CONTENT = 3000, 30, 80
+_MAX_WALL, _MAX_LINES, _LEAST_CONTENT, _LEAST_STATEMENTS = 3000, 30, 80, 3
 
 
-def wall_on(page: Page, embedder: Embedder) -> Wall | None:
+def wall_on(page: Page) -> Wall | None:
     """A wall is a short page that says little else. A cookie banner over an article is none."""
     runs = [run for run in page.layout.runs if not run.box.in_margin]
     lines = [(page.layout.of(run), run.box) for run in runs]
@@ -58,14 +58,21 @@ def wall_on(page: Page, embedder: Embedder) -> Wall | None:
         return None
     has_scripts, marked = page.root.find(".//script") is not None, _marked(page)
     if not lines:
-        return marked or (Wall.SCRIPT if has_scripts else None if page.text else Wall.EMPTY)
-    titled, *said = _said([page.title or lines[0][0], *(text for text, _ in lines[:_MAX_LINES])], embedder)
+        return marked or (Wall.SCRIPT if has_scripts else None if page.layout.text else Wall.EMPTY)
+    titled, *said = _said(
+        [
+            page.layout.of(page.heading) if page.heading else page.title or lines[0][0],
+            *(text for text, _ in lines[:_MAX_LINES]),
+        ]
+    )
     beside = page.heading.parent if page.heading else None
     # What a wall has to say stands right under its heading, where a banner's is in a box of its own.
     opening = [wall for (text, box), wall in zip(lines[:3], said, strict=False) if beside and box.parent is beside]
     rest = [text for (text, box), wall in zip_longest(lines, said) if not wall and not _is_furniture(box)]
     wall, size = titled or next(filter(None, said), None), sum(map(len, rest))
-    if wall is Wall.CONSENT and not (marked or page.root.xpath("//button | //form") or "accept" in page.text.lower()):
+    if wall is Wall.CONSENT and not (
+        marked or page.root.xpath("//button | //form") or "accept" in page.layout.text.lower()
+    ):
         return None  # There is nothing to consent with. It may be a recipe.
     if wall and (titled or any(opening)) and sum(map(bool, said)) + bool(marked) > 1:
         return marked if marked is Wall.CAPTCHA else wall
@@ -80,12 +87,14 @@ def _has_data(page: Page, lines: list[tuple[str, Box]]) -> bool:
     """A price or a date is content. So is data for machines, even where the text waits for a script."""
     if any(is_amount(text) or (len(text) < 80 and dates_in(text, page.habits)) for text, _ in lines):
         return True
-    return sum(fact.origin in ("JSON-LD", "microdata") and fact.weight == 1 for fact in page.facts) > 3
+    return sum(
+        line.origin in ("JSON-LD", "JSON", "microdata") for line in page.stated
+    ) > _LEAST_STATEMENTS and not _marked(page)
 
 
-def _said(texts: list[str], embedder: Embedder) -> list[Wall | None]:
+def _said(texts: list[str]) -> list[Wall | None]:
     walls, sayings = zip(*((wall, text) for wall, texts in _SAYINGS.items() for text in texts), strict=True)
-    likeness = embedder.likeness([text.lower() for text in texts], sayings)
+    likeness = embedder.load().likeness([text.lower() for text in texts], sayings)
     return [walls[row.argmax()] if row.max() >= _ALIKE else None for row in likeness]
 
 

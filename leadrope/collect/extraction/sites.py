@@ -1,0 +1,113 @@
+"""The templates that a job has met, and the file that keeps what was learnt of them."""
+
+import json
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from leadrope.collect.extraction.templates import Knowledge, Template
+from leadrope.collect.pages.links import site_of
+from leadrope.collect.pages.page import Page
+from leadrope.errors import JobError
+from leadrope.system.disk import replacing
+
+VERSION = 1
+
+_ALIKE, _MAX_SHAPE, _MAX_TEMPLATES = 0.5, 1000, 200
+_PATIENCE = 2.0
+_STORED = TypeAdapter(list[Knowledge])
+
+
+def rules_of(output: Path) -> Path:
+    return output.with_name(f"{output.name}.rules")
+
+
+class Sites:
+    """Threads may share one. `job` tells this job's file from one that an earlier job left."""
+
+    def __init__(self, path: Path, job: str) -> None:
+        self._path, self._job = path, job
+        self._changed, self._saving = threading.Condition(), threading.Lock()
+        self._templates = [Template(known, self._changed) for known in self._load()]  # Least recently used first.
+        self._arriving: set[int] = set()
+        self._saved = self._progress()
+
+    @contextmanager
+    def expecting(self) -> Iterator[None]:
+        """Around a visit, so that a site's first page waits a moment for others to be compared with."""
+        with self._changed:
+            self._arriving.add(threading.get_ident())
+        try:
+            yield
+        finally:
+            self._arrived()
+
+    def template_of(self, page: Page, *, has_structure: bool) -> Template:
+        """A text or PDF has none, and is like no other."""
+        site, shape = site_of(page.url), set(list(dict.fromkeys(node.place for node in page.nodes))[:_MAX_SHAPE])
+        with self._changed:
+            likeness = {one: _likeness(one.shape, shape) for one in self._templates if one.knowledge.site == site}
+            template = max(likeness, key=likeness.__getitem__, default=None)
+            if template and has_structure and likeness[template] >= _ALIKE:
+                self._templates.remove(template)
+            else:
+                template = Template(Knowledge(site, sorted(shape)), self._changed)
+            if has_structure:
+                self._keep(template)
+        template.compare(page)
+        self._arrived()
+        with self._changed:
+            is_new = has_structure and not template.knowledge.pages_read
+            self._changed.wait_for(lambda: not self._arriving, _PATIENCE * is_new)
+        return template
+
+    def save(self) -> None:
+        """If anything has been learnt. A template of one page teaches nothing."""
+        with self._saving:
+            with self._changed:
+                if (progress := self._progress()) == self._saved:
+                    return
+                known = [one.knowledge for one in self._templates if _pages_read(one.knowledge) > 1]
+                stored = _STORED.dump_python(known, exclude_defaults=True)
+            with replacing(self._path) as draft:
+                data = {"leadrope_rules": VERSION, "job": self._job, "templates": stored}
+                draft.write_text(json.dumps(data, ensure_ascii=False, indent=1), encoding="utf-8", errors="replace")
+            self._saved = progress
+
+    def _keep(self, template: Template) -> None:
+        self._templates.append(template)
+        if len(self._templates) > _MAX_TEMPLATES:
+            self._templates.remove(min(self._templates[:-1], key=lambda one: _pages_read(one.knowledge) > 1))
+
+    def _progress(self) -> int:
+        return sum(count for one in self._templates if (count := _pages_read(one.knowledge)) > 1)
+
+    def _arrived(self) -> None:
+        with self._changed:
+            self._arriving.discard(threading.get_ident())
+            self._changed.notify_all()
+
+    def _load(self) -> list[Knowledge]:
+        if not self._path.exists():
+            return []
+        try:
+            data = json.loads(self._path.read_bytes())
+            if data["leadrope_rules"] > VERSION:
+                raise JobError(f"`{self._path}` was written by a newer leadrope. Upgrade to resume its job.")
+            return _STORED.validate_python(data["templates"], extra="forbid") if data["job"] == self._job else []
+        except (ValidationError, ValueError, LookupError, TypeError, RecursionError):
+            raise JobError(
+                f"`{self._path}` does not hold a job's rules, and is left as it is. Move it away, and the job will "
+                "learn its sites again."
+            ) from None
+
+
+def _likeness(shape: frozenset[str], other: set[str]) -> float:
+    return 2 * len(shape & other) / (len(shape) + len(other) or 1)
+
+
+def _pages_read(knowledge: Knowledge) -> int:
+    return knowledge.pages_read + sum(map(_pages_read, knowledge.listings.values()))
