@@ -1,5 +1,6 @@
 """Joins an item of a listing with its own page."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,14 +17,17 @@ def has_gaps(item: Record) -> bool:
 
 
 def own_page(item: Record, listing: Source) -> Source | None:
-    """A saved listing may lead to the files in its folder, and to no others."""
+    """A saved listing may lead to the files in its folder that are not hidden, and to no others."""
     if item.link.startswith(("http://", "https://")):
         return Source("item", split_login(item.link)[0])
     if listing.kind != "file" or not item.link:
         return None
-    folder = Path(listing.name).parent
-    path = folder / unquote(urlsplit(item.link).path)
-    return Source("file", str(path)) if path.resolve().is_relative_to(folder.resolve()) else None
+    with suppress(ValueError):
+        folder = Path(listing.name).parent
+        inner = (folder / unquote(urlsplit(item.link).path)).resolve().relative_to(folder.resolve())
+        if not any(part.startswith(".") for part in inner.parts):
+            return Source("file", str(folder / inner))
+    return None
 
 
 def joined(item: Record, page: Record, name: str) -> Record:

@@ -51,6 +51,8 @@ def parse(html: str) -> Any:
         root = lxml.html.document_fromstring(html.encode(errors="replace"), parser)
     except etree.LxmlError:
         raise Unreadable("it has no text") from None
+    if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):  # The rest has been dropped.
+        raise Unreadable("its elements are nested over 2,000 deep")
     # Without a `body` tag, libxml2 leaves newer elements such as `main` in the head, where a browser would not.
     if strays := [element for element in root.iterfind("head/*") if element.tag not in _OF_THE_HEAD]:
         body = root.find("body")

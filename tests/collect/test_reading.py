@@ -210,3 +210,62 @@ def test_lengths_of_time():
             [found] = durations_in(f"({form.format(hours, minutes)})", habits_of(language))
             assert found.value == 3600 * hours + 60 * minutes
     assert [one.value for one in durations_in("5 mins, then 10 mins for 4 people", habits_of("en"))] == [300, 600]
+
+
+def cards(count, card=lambda n: "card", price=lambda n: f"${n}.25", end="</div>"):
+    return "".join(
+        f'<div class="{card(n)}"><h3>Brass Lantern {n}</h3><b>{price(n)}</b>{end}' for n in range(1, count + 1)
+    )
+
+
+@pytest.mark.parametrize(
+    ("body", "count", "unpriced"),
+    [
+        (cards(10, price=lambda n: "Sold out" if n in (5, 8) else f"${n}.25"), 10, (5, 8)),
+        (cards(10, card=lambda n: "sale card" if n in (5, 8) else "card"), 10, ()),
+        (cards(10, card=lambda n: "odd" if n % 2 else "even"), 10, ()),
+    ],
+    ids=["sold out", "on sale", "striped"],
+)
+def test_an_item_that_is_unlike_the_others_is_kept(read, body, count, unpriced):
+    known = [{"name": name, "price": None if int(price) in unpriced else price} for name, price in ITEMS[:count]]
+    assert [row.data for row in read(shop(body), "name, price:float", many=True, model=oracle(*known))] == known
+
+
+def test_a_column_that_begins_empty(read):
+    known = [{"name": name, "notes": f"Dented {price}" if price > 6 else None} for name, price in ITEMS[:12]]
+    table = "".join(f"<tr><td>{one['name']}<td>$5<td>{one['notes'] or ''}" for one in known)
+    rows = read(f"<table><tr><th>Name\x08<th>Price<th>Remarks{table}", "name, notes", many=True, model=oracle(*known))
+    assert [row.data for row in rows] == known
+
+
+def test_records_that_are_alike_or_cut_by_the_end_of_a_part(read):
+    known = [{"name": name, "price": price} for name, price in [*ITEMS[:90]]]
+    text = "".join(f"Item: {one['name']}\nMade of brass\nPrice: {one['price']}\n" for one in known)
+    assert [row.data for row in read(text, "name, price:float", "a.txt", oracle(*known), many=True)] == known
+    known = [{"name": name, "price": 5} for name in ("Rope", "Lamp", "Rope", "Rope", "Oar")]
+    text = "; ".join(f"{one['name']} at 5" for one in known)
+    assert [row.data for row in read(text, "name, price:float", "b.txt", oracle(*known), many=True)] == known
+
+
+def test_a_list_keeps_a_member_that_the_page_repeats_and_is_doubtful_if_cut(read):
+    tags = ["flour", "salt", "butter", "salt", "apples"]
+    [row] = read(f"<p>$5</p><p>{', '.join(tags)}</p>", "tags:list", model=oracle({"first": "flour", "tags": tags}))
+    assert row.data["tags"] == tags and not any(one.doubtful for one in row.evidence.values())
+    tags = [f"Brass lantern of the size {n}" for n in range(190)]
+    [row] = read(f"<p>$5</p><ul><li>{'<li>'.join(tags)}", "tags:list", model=oracle({"first": "$5", "tags": tags}))
+    assert len(row.data["tags"]) < 190 and any(one.doubtful for one in row.evidence.values())
+
+
+@pytest.mark.parametrize("time", ["1 1/2 hours", "1½ hours", "1:30", "1-2 hours"])
+def test_a_time_that_code_cannot_read_is_doubtful(read, time):
+    [row] = read(f"<p>$5</p><p>Time: {time}</p>", "minutes:int", model=oracle({"first": "Time", "minutes": 1}))
+    assert row.evidence["minutes"].doubtful
+
+
+def test_a_latin_word_among_chinese_ones(read):
+    assert read("这是Apple公司的产品", "maker", "a.txt", oracle({"maker": "Apple"}))[0].data == {"maker": "Apple"}
+
+
+def test_a_page_that_is_nested_too_deep_is_not_read_in_part(read):
+    assert "nested" in read("<font>a" * 2500, "title")[0].error

@@ -147,7 +147,7 @@ def test_each_item_is_joined_with_its_own_page(job, site, urls):
         job(urls, details=True)
 
 
-@pytest.mark.parametrize(("link", "price"), [("{:03}.html", 0.5), ("../pages/../{:03}.html", None)])
+@pytest.mark.parametrize(("link", "price"), [("{:03}.html", 0.5), ("../pages/../{:03}.html", None), ("a%00", None)])
 def test_a_saved_listing_leads_only_to_its_own_folder(job, link, price):
     save(map(page, range(2)))
     shutil.copy("pages/000.html", "000.html")
@@ -171,5 +171,6 @@ def test_a_heading_that_the_model_cuts_by_meaning_is_whole_unless_the_rest_is_an
         {"band": f"Band {n}", "album": " ".join(f"{letter}{n}" for letter in "abcdefgh"[n:] + "xyz")} for n in range(6)
     ]
     save(f"<h1>{one['band']} {one['album']}</h1><p>$5</p>" for one in known)
-    bands = [one["band"] for _, one in sorted(data(job("pages", fields, model=oracle(*known))).items())]
+    job("pages", fields, model=oracle(*known))
+    bands = [one["band"] for _, one in sorted(data(job("pages", fields, model=oracle(*known), refresh=True)).items())]
     assert bands == [" ".join(one.values()) if is_whole else one["band"] for one in known]

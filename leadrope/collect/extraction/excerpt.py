@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
-from itertools import chain, zip_longest
+from itertools import chain, pairwise, zip_longest
 
 from leadrope.collect.pages.layout import HEADINGS
 from leadrope.collect.pages.page import Line, Page
@@ -35,6 +35,16 @@ class Excerpt:
             is_next = found and not line.origin and line.start - found[-1][1] <= 1
             found.append((found.pop()[0] if is_next else line.start, line.end))
         return found
+
+    def ends_at(self, position: int) -> bool:
+        return any(position == end for _, end in self.blocks)
+
+    def cuts_a_list_at(self, position: int) -> bool:
+        """Whether the page goes on there with a line like the last that is shown."""
+        pairs = pairwise(self.page.lines) if self.ends_at(position) else ()
+        return any(
+            one.end == position and one.box and other.box and one.box.steps == other.box.steps for one, other in pairs
+        )
 
     @property
     def text(self) -> str:
@@ -84,7 +94,8 @@ def excerpt_of(page: Page, fields: Sequence[Field], common: Container[str], room
 def part_from(page: Page, position: int, room: int) -> Excerpt:
     """As many lines as fit, in their order."""
     part, size = list[Line](), 0
-    for line in (line for line in page.lines if line.start >= position and not _is_peripheral(line)):
+    for line in (line for line in page.lines if line.end > position and not _is_peripheral(line)):
+        line = line._replace(start=max(line.start, position), label_start=max(line.start, position))
         if (size := size + _cost(page, line)) > room and part:
             break
         part.append(line)

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 
 from leadrope.collect.extraction.asking import Asker
-from leadrope.collect.extraction.excerpt import excerpt_of, part_from
-from leadrope.collect.extraction.reading import Findings, Interview
+from leadrope.collect.extraction.excerpt import Excerpt, excerpt_of, part_from
+from leadrope.collect.extraction.interview import Interview
+from leadrope.collect.extraction.listings import group_holding, link_of, true_items
 from leadrope.collect.extraction.records import Record, record_of
 from leadrope.collect.extraction.sites import Sites
 from leadrope.collect.extraction.templates import Template
+from leadrope.collect.extraction.values import Findings, anchor_of
 from leadrope.collect.pages.items import Item, groups
 from leadrope.collect.pages.page import Page
 from leadrope.collect.schema import Field, Form
-from leadrope.text import words
 
 # More than these are read in turns, each with its own excerpt.
 _FIELDS_AT_ONCE = 12
@@ -54,12 +55,9 @@ class Extractor:
         found = {f"{listing.name}: {name}": items for name, items in groups(page).items()} if template else {}
         if not (template and (name := self._group_of_items(page, template, listing, found))):
             return [record_of(page, fields, one) for one in self._written_out(page, listing)]
-        items = [item.as_page(page) for item in found[name]]
-        read = [self._findings(item, fields, template.listing(name)) for item in items]
-        fullest = max(map(_filled, read))
-        # An advert or a `Load more` among the items has few of their values.
-        kept = [(item, one) for item, one in zip(items, read, strict=True) if _filled(one) > min(fullest / 2, 1)]
-        return [record_of(item, fields, one)._replace(link=_link_of(item, one)) for item, one in kept]
+        items = (item.as_page(page) for item in found[name])
+        read = [(item, self._findings(item, fields, template.listing(name))) for item in items]
+        return [record_of(item, fields, one)._replace(link=link_of(item, one)) for item, one in true_items(read)]
 
     def _group_of_items(
         self, page: Page, template: Template, listing: Field, found: dict[str, list[Item]]
@@ -67,57 +65,36 @@ class Extractor:
         """The model writes the first records. If they stand in a run of like elements, each of those is an item."""
         if name := next((name for name in found if name in template.knowledge.listings), None):
             return name
-        excerpt_in = partial(excerpt_of, page, listing.members, template.common_lines)
+        fields = listing.members[:_FIELDS_AT_ONCE]
+        excerpt_in = partial(excerpt_of, page, fields, template.common_lines)
         with self._asker.turn():
-            interview = Interview.fitted(self._asker, excerpt_in, listing.members, _subject(listing))
-            return _group_holding(page, list(islice(interview.records(), _SAMPLE_RECORDS)), found)
+            interview = Interview.fitted(self._asker, excerpt_in, fields, _subject(listing))
+            return group_holding(page, list(islice(interview.records(), _SAMPLE_RECORDS)), found)
 
     def _written_out(self, page: Page, listing: Field) -> Iterator[Findings]:
-        """Without such a run, as in a PDF, the model reads all the text and writes every record."""
+        """Without such a run, as in a PDF, the model reads all the text in parts, and writes every record."""
         position = 0
         while part_from(page, position, 0).lines:
+            excerpt_in = partial(part_from, page, position)
             with self._asker.turn():
-                interview = Interview.fitted(
-                    self._asker, partial(part_from, page, position), listing.members, _subject(listing)
-                )
-                records = list(filter(_filled, interview.records()))
-            yield from records
-            position = interview.excerpt.lines[-1].end
-            if records and not interview.is_ended:  # It goes on after the last.
-                position = max(reading.end for finding in records[-1].values() for reading in finding.readings)
+                interview = Interview.fitted(self._asker, excerpt_in, listing.members, _subject(listing))
+                records = list(interview.records())
+            end = interview.excerpt.lines[-1].end
+            is_done = interview.is_ended and not part_from(page, end, 0).lines
+            # The last record may be cut short or not be the last, so the next part begins with it.
+            again = position if is_done else _start_of_last(interview.excerpt, records)
+            yield from records[:-1] if again > position else records
+            position = again if again > position else end
+
+
+def _start_of_last(excerpt: Excerpt, records: Sequence[Findings]) -> int:
+    """Its line's, unless the record before it is on that line too. 0 if there is none before it."""
+    anchors = list(filter(None, map(anchor_of, records[-2:])))
+    if len(anchors) < 2 or anchors[1].start < anchors[0].end:
+        return 0
+    start = max(line.start for line in excerpt.lines if line.start <= anchors[1].start)
+    return start if start >= anchors[0].end else anchors[1].start
 
 
 def _subject(listing: Field) -> str:
     return f"{listing.words} ({listing.description})" if listing.description else listing.words
-
-
-def _filled(found: Findings) -> int:
-    return sum(bool(finding.readings) for finding in found.values())
-
-
-def _group_holding(page: Page, records: Sequence[Findings], found: dict[str, list[Item]]) -> str | None:
-    """The one with most of each record in an item of its own; then the one with most items, and the widest."""
-    quotes = [
-        [words.bare(page.text[one.start : one.end]) for finding in record.values() for one in finding.readings[:1]]
-        for record in records
-    ]
-
-    def merit(name: str) -> tuple[int, bool, int, int]:
-        texts, taken, held = [words.bare(item.text) for item in found[name]], set[int](), 0
-        for wanted in quotes:
-            free = ((sum(quote in text for quote in wanted), -n) for n, text in enumerate(texts) if n not in taken)
-            count, number = max(free, default=(0, 0))
-            taken.add(-number)
-            held += count
-        return held, "*" not in name and not name.startswith("JSON"), len(texts), sum(map(len, texts))
-
-    best = max((name for name in found if len(found[name]) > 1), key=merit, default=None)
-    return best if best and len(records) > 1 and 3 * merit(best)[0] > 2 * sum(map(len, quotes)) else None
-
-
-def _link_of(item: Page, found: Findings) -> str:
-    """The link on its first value, or else its first."""
-    starts = [reading.start for finding in found.values() for reading in finding.readings]
-    links = [line for line in item.stated if line.origin == "link" and line.box]
-    on_a_value = (line for start in starts for line in links if line.box and line.box.start <= start < line.box.end)
-    return next(map(item.of, chain(on_a_value, links)), "")

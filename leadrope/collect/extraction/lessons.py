@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from leadrope.collect.extraction.rules import Rule, rules_for
-from leadrope.collect.extraction.values import Finding, agreement
+from leadrope.collect.extraction.values import Finding, agreement, text_agreement
 from leadrope.collect.pages.page import Page
 from leadrope.collect.schema import Field
 from leadrope.text import words
@@ -57,13 +59,14 @@ class Lesson:
             return Finding((), self.confidence) if is_absent else None
 
         def support(vote: _Vote) -> float:
-            return sum(other.weight for other in cast if agreement(vote.values, other.values))
+            return sum(other.weight for other in cast if agreement(wanted, vote.values, other.values))
 
         # Markup may be stale, and never overrules what the page shows.
         shown = [vote for vote in cast if page.is_visible(vote.readings[0].start)]
         leader = max(shown or cast, key=lambda vote: (support(vote), vote.weight))
         best = max(
-            (vote for vote in (*shown, *cast) if agreement(vote.values, leader.values)), key=lambda vote: vote.weight
+            (vote for vote in (*shown, *cast) if agreement(wanted, vote.values, leader.values)),
+            key=lambda vote: vote.weight,
         )
         share = support(best) / sum(vote.weight for vote in cast)
         if share <= 0.5 or 3 * support(best) <= sum(vote.weight for vote in votes):
@@ -111,12 +114,12 @@ class Lesson:
         if wanted.options and readings[0].value in self.meanings:
             return float([self.meanings[str(readings[0].value)]] == finding.values)
         expected = [page.text[one.start : one.end] for one in finding.readings] if wanted.options else finding.values
-        return agreement([reading.value for reading in readings], expected)
+        return (text_agreement if wanted.options else partial(agreement, wanted))(Finding(readings).values, expected)
 
     def _note_meanings(self, wanted: Field, page: Page, finding: Finding) -> None:
         grounds = [page.text[one.start : one.end] for one in finding.readings]
         for text in (str(reading.value) for one in self.rules for reading in one.rule.find(wanted, page)):
-            if len(self.meanings) < _MAX_MEANINGS and agreement([text], grounds):
+            if len(self.meanings) < _MAX_MEANINGS and text_agreement([text], grounds):
                 self.meanings[text] = finding.values[0]
 
 
@@ -136,8 +139,13 @@ def _traits(readings: tuple[Reading, ...]) -> set[str]:
 
 def _cues(wanted: Field, page: Page) -> set[str]:
     """Signs that the page may have the field after all: its name in a caption, a class or a label."""
+    pairs = pairwise([*map(page.of, page.lines), ":"])
+    followed = (text for text, after in pairs if not text[-1] == after[-1] == ":")  # Not a caption with no value.
+    captions = {text.partition(":")[0] for text in followed if ":" in text or not page.is_an_item}
+    short = {
+        text for text in captions | {node.place.rpartition(" ")[2] for node in page.nodes} if len(text) < _MAX_CAPTION
+    }
+    if page.is_an_item:  # It has so few that any may be the one.
+        return short
     name = set(words.terms(wanted.words))
-    captions = {page.of(line).partition(":")[0] for line in page.lines}
-    places = {node.place.rpartition(" ")[2] for node in page.nodes}
-    short = (text for text in captions | places if len(text) < _MAX_CAPTION)
     return {text for text in short if name <= set(words.terms(words.of_name(text)))}

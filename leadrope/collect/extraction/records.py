@@ -49,6 +49,8 @@ def _entered(field: Field, result: Finding | list[Record], page: Page, evidence:
     checked = [_checked(field, reading, finding.confidence, page) for reading in finding.readings]
     if field.is_list and (kept := [pair for pair in checked if pair[0] is not None]):
         evidence |= {f"{field.name}.{number}": one for number, (_, one) in enumerate(kept)}
+        if refused := [one for value, one in checked if value is None]:
+            evidence[field.name] = refused[0]
         return [value for value, _ in kept]
     nothing = Evidence(None, round(finding.confidence, 2), finding.confidence < DOUBTFUL)
     value, evidence[field.name] = checked[0] if checked else (None, nothing)

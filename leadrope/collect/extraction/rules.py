@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice, product
+from typing import Any
 
-from leadrope.collect.extraction.values import Finding, agreement, converted, is_converted, occurrences
+from leadrope.collect.extraction.values import Finding, agreement, converted, is_converted, occurrences, text_agreement
 from leadrope.collect.pages.layout import WITHIN
 from leadrope.collect.pages.page import Node, Page
 from leadrope.collect.schema import Field
 from leadrope.text.locales import Reading
 
 _MAX_OCCURRENCES, _MAX_CONTEXT, _MAX_NTH = 8, 40, 20
+_MAX_SEARCHED = 1000
 _USUAL_SEPARATORS = ("\n", ", ")
 
 
@@ -39,10 +41,13 @@ class Rule:
             return ()
         node = matches[self.nth]
         start = page.text.index(self.after, node.start) + len(self.after)
-        end = page.text.find(self.until, start + 1, node.end) if self.until else -1
-        end = node.end if end < 0 else end
+        if (end := page.text.find(self.until, start + 1, node.end) if self.until else node.end) < 0:
+            return ()
         if is_converted(field):
-            found = [one for one in converted(field, page, node.start, node.end) if start <= one.start < end]
+            # From the start of its line, since a currency's sign says how a number is read.
+            first = max(page.text.rfind("\n", node.start, start) + 1, node.start)
+            last = node.end if field.is_list else min(node.end, start + _MAX_SEARCHED)
+            found = [one for one in converted(field, page, first, last) if start <= one.start < end]
             return tuple(found if field.is_list else found[:1])
         member = f"(?:(?!{re.escape(self.separator)}).)+" if self.separator else ".+"
         pattern = re.compile(rf"(?:{re.escape(self.separator)})?\s*({member})(?<!\s)", re.DOTALL)
@@ -66,14 +71,19 @@ def rules_for(field: Field, page: Page, finding: Finding) -> list[Rule]:
         others = (one for line in (*page.lines, *page.stated) for one in converted(field, page, line.start, line.end))
         spans += islice(((one.start, one.end) for one in others if one.value == first.value), _MAX_OCCURRENCES)
     separators = [page.text[first.end : finding.readings[1].start][:5]] if len(quotes) > 1 else _USUAL_SEPARATORS
-    wanted = quotes if field.kind == "choice" else finding.values
     candidates = dict.fromkeys(
         replace(rule, separator=separator)
         for span in dict.fromkeys(spans)
         for rule in _around(page, *span, is_cut=not is_converted(field))
         for separator in (separators if field.is_list else [""])
     )
-    return [rule for rule in candidates if agreement([one.value for one in rule.find(field, page)], wanted)]
+    if field.options:
+        return [rule for rule in candidates if text_agreement(_values(rule.find(field, page)), quotes)]
+    return [rule for rule in candidates if agreement(field, _values(rule.find(field, page)), finding.values)]
+
+
+def _values(readings: tuple[Reading, ...]) -> list[Any]:
+    return Finding(readings).values
 
 
 def _around(page: Page, start: int, end: int, *, is_cut: bool) -> Iterator[Rule]:

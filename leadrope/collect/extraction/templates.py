@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from leadrope.collect.extraction.lessons import Lesson
-from leadrope.collect.extraction.reading import Findings
-from leadrope.collect.extraction.values import Finding, agreement
+from leadrope.collect.extraction.values import Finding, Findings, agreement
 from leadrope.collect.pages.page import Page
 from leadrope.collect.schema import Field
 
@@ -85,7 +84,7 @@ class Template:
             # The first pages are checked against the rules too, once there are some.
             self._changed.wait_for(lambda: not (self._being_read or self._waiting) or not self._is_learning)
             by_rule = self._by_rule(page, fields)
-        return {one: _reconciled(found[one], by_rule.get(one)) for one in fields}
+        return {one: _reconciled(one, found[one], by_rule.get(one)) for one in fields}
 
     @property
     def _is_learning(self) -> bool:
@@ -109,13 +108,13 @@ class Template:
         for one in found:
             self.knowledge.fields.setdefault(one.name, Lesson()).learn(one, page, found)
         if len(by_rule) == len(found):  # A sample. If it disagrees, the site may have changed.
-            self._is_suspect |= not all(agreement(found[one].values, by_rule[one].values) for one in found)
+            self._is_suspect |= not all(agreement(one, found[one].values, by_rule[one].values) for one in found)
 
 
-def _reconciled(by_model: Finding, by_rule: Finding | None) -> Finding:
+def _reconciled(wanted: Field, by_model: Finding, by_rule: Finding | None) -> Finding:
     """A rule that is still trusted after this page has the site's other pages behind it."""
     if by_rule is None:
         return by_model
-    if agreement(by_model.values, by_rule.values):
+    if agreement(wanted, by_model.values, by_rule.values):
         return by_rule
     return replace(by_rule if by_rule.readings else by_model, confidence=_OVERRULED)

@@ -16,7 +16,7 @@ WITHIN = " > "
 
 _SKIPPED = frozenset(("head", "iframe", "noscript", "script", "select", "style", "svg", "template", "textarea"))
 _STRUCK = frozenset(("del", "s", "strike"))
-_OWN_LINE = BLOCKS | {*HEADINGS, "button", "dd", "dt", "label", "li", "td", "th", "tr"}
+OWN_LINE = BLOCKS | {*HEADINGS, "button", "dd", "dt", "label", "li", "td", "th", "tr"}
 _MARGINS = frozenset(("aside", "footer", "nav", "banner", "complementary", "contentinfo", "dialog", "navigation"))
 _STEPS, _MAX_NAME = 4, 80
 
@@ -70,7 +70,7 @@ class Layout:
         box: Box | None = None
         walk = etree.iterwalk(root, events=("start", "end"))
         for event, element in walk:
-            if element.tag in _OWN_LINE:
+            if element.tag in OWN_LINE:
                 self._gap = "\n"
             if element.tag in _SKIPPED or _is_struck(element):
                 if event == "start":

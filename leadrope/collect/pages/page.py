@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 from urllib.parse import urljoin
 
-from leadrope.collect.pages.layout import WITHIN, Box, Layout
+from leadrope.collect.pages.layout import OWN_LINE, WITHIN, Box, Layout
 from leadrope.collect.pages.markup import Origin, Statement, statements
-from leadrope.sources.html import BLOCKS, parse
+from leadrope.sources.html import parse
 from leadrope.text.dates import day_first_in
 from leadrope.text.locales import Habits, habits_of
 from leadrope.text.numbers import decimal_mark_of
@@ -41,7 +41,7 @@ class Line(NamedTuple):
 
 class Page:
     def __init__(self, root: Any, url: str = "", within: "Page | None" = None) -> None:
-        self.root, self.url, self._within = root, url, within
+        self.root, self.url, self._within, self.is_an_item = root, url, within, within is not None
         self.layout = Layout(root)
         self._base: str = within._base if within else url
         if (base := root.find("head/base[@href]")) is not None:
@@ -97,7 +97,7 @@ class Page:
         if not (with_like_lines and self.is_visible(position - 1)):
             return f"{self.text}\n".index("\n", position)
         box = self.layout.runs[bisect_right(self._run_starts, position - 1) - 1].box
-        while box.parent and box.tag not in BLOCKS:
+        while box.parent and box.tag not in OWN_LINE:
             box = box.parent
         alike = (other.end for other in self.layout.boxes if other.parent is box.parent and other.steps == box.steps)
         return max(alike) if box.tag == "p" and self.title else box.end

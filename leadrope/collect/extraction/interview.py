@@ -1,0 +1,161 @@
+"""The model reads an excerpt, and writes a record as JSON. Code writes the keys, and the model each value."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from statistics import fmean
+from typing import Self
+
+from leadrope.backends.backend import Generation
+from leadrope.collect.extraction.asking import Asker
+from leadrope.collect.extraction.excerpt import Excerpt
+from leadrope.collect.extraction.offers import Offers, as_json
+from leadrope.collect.extraction.values import Finding, Findings, anchor_of, kind_of
+from leadrope.collect.schema import Field
+from leadrope.errors import ModelError
+from leadrope.grammars import Grammar
+from leadrope.grammars.nodes import NEVER, Node, choice, lexeme, optional, seq
+
+_ONE = "Extract these fields from the text above, as JSON. Use null for any that it does not give."
+_EACH = "List each {} in the text above, in order, as JSON with these fields. Use null for any that it does not give."
+_TYPES = {
+    "number": "number",
+    "integer": "whole number",
+    "date": "date",
+    "datetime": "date and time",
+    "url": "URL",
+    "summary": "a summary in your own words",
+}
+_END = seq(optional(","), "\n")
+_VALUE_TOKENS, _SUMMARY_TOKENS, _FIELD_TOKENS = 96, 256, 40
+_LEAST_BYTES, _MAX_MEMBERS, _MAX_SEPARATOR = 200, 200, 5
+# So that a lead of under 5 to 2 over the next best token is doubtful. Half of SmolLM2's mistakes have no more.
+_CAUTION = 1.5
+
+
+class Interview:
+    """One prompt, and the reply so far. With a `subject`, it is for a list of records."""
+
+    def __init__(self, asker: Asker, excerpt: Excerpt, fields: Sequence[Field], subject: str = "") -> None:
+        self.excerpt, self.is_ended = excerpt, False
+        self._asker, self._fields, self._offers = asker, fields, Offers(excerpt)
+        task = _EACH.format(subject) if subject else _ONE
+        self._prompt, self._said = asker.begin("\n".join([excerpt.text, "", task, *map(_described, fields)])), ""
+        self._reached: int | None = None  # In a list, where the last record or member stood.
+
+    @classmethod
+    def fitted(
+        cls, asker: Asker, excerpt_in: Callable[[int], Excerpt], fields: Sequence[Field], subject: str = ""
+    ) -> Self:
+        """With less of the page, if the window is small."""
+        room = asker.page_bytes
+        while not (interview := cls(asker, excerpt_in(room), fields, subject)).has_room:
+            if (room := room // 2) < _LEAST_BYTES:
+                raise ModelError("The model's window is too small for a page and these fields. Raise `n_ctx`.")
+        return interview
+
+    @property
+    def has_room(self) -> bool:
+        needed = sum(_SUMMARY_TOKENS if one.kind == "summary" else _FIELD_TOKENS for one in self._fields)
+        return self._asker.room_after((*self._prompt, self._said)) > _VALUE_TOKENS + needed
+
+    def record(self, indent: str = "") -> Findings:
+        if not self.excerpt.lines:
+            return {field: Finding() for field in self._fields}
+        self._said += "{\n"
+        found = {field: self._field(field, f"{indent}  ") for field in self._fields}
+        self._said = self._said.removesuffix(",\n") + f"\n{indent}}}"
+        return found
+
+    def records(self) -> Iterator[Findings]:
+        """Until the model ends the list, which sets `is_ended`, or runs out of room or goes round in a circle."""
+        self._said, self._reached, seen = "[\n  ", 0, []
+        while anchor := anchor_of(found := self.record("  ")):
+            if (values := [one.values for one in found.values()]) in seen and anchor.start < self._reached:
+                return
+            seen.append(values)
+            self._reached = max(self._reached, anchor.end)
+            yield found
+            self.is_ended = self._write(choice(",\n", "\n]")).text != ",\n"
+            if self.is_ended or not self.has_room:
+                return
+            self._said += ",\n  "
+        self.is_ended = True
+
+    def _field(self, field: Field, indent: str) -> Finding:
+        if field.kind not in ("choice", "summary"):
+            return self._values(field, indent)
+        # Asked for its judgement first, a model makes one whether or not the text gives grounds.
+        self._said += indent + as_json(f"{field.name}_quote") + ":"
+        grounds = self._value(Field(field.path), " ", "null" if field.options else NEVER, self._reached)[0]
+        if not grounds.readings:
+            self._said += f"{indent}{as_json(field.name)}: null,\n"
+            return grounds
+        judged, [(_, start, end, _)] = self._values(field, indent), grounds.readings
+        readings = tuple(one._replace(start=start, end=end) for one in judged.readings)
+        # Any of several wordings of a summary would do, so hesitating between them says nothing.
+        return Finding(readings, min(judged.confidence, grounds.confidence) if field.options else 1.0)
+
+    def _values(self, field: Field, indent: str) -> Finding:
+        # Under its name alone, a model forgets what it was told that the name means.
+        key = f"{field.description} ({field.name})" if field.description and field.kind == "text" else field.name
+        self._said += f"{indent}{as_json(key)}:"
+        return self._list(field, indent) if field.is_list else self._value(field, " ", "null", self._reached)[0]
+
+    def _value(self, field: Field, lead: str, nothing: Node | str, after: int | None) -> tuple[Finding, bool]:
+        """And whether the model means to write another."""
+        limit = _SUMMARY_TOKENS if field.kind == "summary" else _VALUE_TOKENS
+        generation = self._write(seq(lead, choice(self._offers.form(field), nothing), _END), limit)
+        written, is_whole = generation.text.strip().removesuffix(","), generation.ending == "complete"
+        self._said += lead + written + '"' * (not is_whole) + ",\n"
+        if written == "null":
+            return Finding((), _confidence(generation)), False
+        reading = self._offers.reading(field, written, is_whole=is_whole, after=after)
+        finding = Finding((reading,), _confidence(generation)) if reading else Finding((), 0.0)
+        return finding, generation.text.endswith(",\n")
+
+    def _list(self, field: Field, indent: str) -> Finding:
+        opening = self._offers.form(field) is not NEVER and self._write(choice(" [\n", ' ["', " []", " null"))
+        if not opening or opening.text in (" []", " null"):
+            self._said += " [],\n"
+            return Finding((), _confidence(opening) if opening else 1.0)
+        self._said += " [\n"
+        members, goes_on = list[Finding](), True
+        while goes_on and len(members) < _MAX_MEMBERS and (not members or self.has_room):
+            before, end = self._said, members[-1].readings[0].end if members else self._reached
+            member, goes_on = self._value(field, f"{indent}  ", NEVER, end)
+            if not member.readings or _is_repeated(member, members):
+                self._said, goes_on = before, False
+            else:
+                members.append(member)
+        self._said = self._said.removesuffix(",\n") + f"\n{indent}],\n"
+        readings = [member.readings[0] for member in members]
+        if readings and (goes_on or any(self.excerpt.cuts_a_list_at(one.end) for one in readings)):
+            readings[-1] = readings[-1]._replace(sure=False)
+        return Finding(tuple(readings), fmean([member.confidence for member in members] or [0]))
+
+    def _write(self, form: Node, max_tokens: int = _VALUE_TOKENS) -> Generation:
+        return self._asker.go_on((*self._prompt, self._said), Grammar(lexeme("value", form)), max_tokens)
+
+
+def _described(field: Field) -> str:
+    kind = " or ".join(map(as_json, field.options)) or _TYPES.get(kind_of(field), "")
+    kind = f"list of {kind or 'text'}" if field.is_list else kind
+    return f"- {field.name}" + f" ({kind})" * bool(kind) + f": {field.description}" * bool(field.description)
+
+
+def _is_repeated(member: Finding, earlier: Sequence[Finding]) -> bool:
+    """Unless the page itself has it again, as the next."""
+    if all(member.values != other.values for other in earlier):
+        return False
+    return not 0 < member.readings[0].start - earlier[-1].readings[0].end <= _MAX_SEPARATOR
+
+
+def _confidence(generation: Generation) -> float:
+    """How far the model preferred what it wrote to the next best, at the word where it hesitated most."""
+    odds = [
+        1 / (1 + math.exp(min(piece.rival.logprob - piece.logprob, 50)))
+        for piece in generation.pieces
+        if piece.logprob is not None and piece.rival and piece.rival.logprob is not None
+        if any(map(str.isalnum, piece.text + piece.rival.text))
+    ]
+    return float(min(odds, default=1.0) ** _CAUTION)
