@@ -31,7 +31,8 @@ class Policy:
     is_supervised: bool = True
     """Whether its calls are checked against the task before they run, and the task against them at the end."""
     judges: bool = True
-    """Whether its word counts for which passage proves a statement, and for what a request asks."""
+    """Whether its word counts for which passage proves a statement, whether a page states a value, and what a request
+    asks."""
     needs_coaching: bool = False
     """Whether it writes a program only in a fence, after examples and when told to, with a fresh prompt for each
     repair. The program's output is then its answer."""

@@ -1,6 +1,7 @@
 """What the model is shown of one page, and what becomes of what it writes."""
 
 import json
+import math
 import random
 from datetime import date
 
@@ -8,7 +9,10 @@ import pytest
 from pydantic import BaseModel, Field
 
 from jobs import shop
+from leadrope.backends.backend import Piece
+from leadrope.backends.output import Output
 from leadrope.collect import collect
+from leadrope.testing import ScriptedModel
 from leadrope.text.durations import durations_in
 from leadrope.text.locales import habits_of
 from oracle import oracle
@@ -269,3 +273,23 @@ def test_a_latin_word_among_chinese_ones(read):
 
 def test_a_page_that_is_nested_too_deep_is_not_read_in_part(read):
     assert "nested" in read("<font>a" * 2500, "title")[0].error
+
+
+def test_a_title_is_given_as_the_page_shows_it(read):
+    model = oracle({"title": "Lamp | Ida's Chandlery"})
+    assert read("<title>Lamp | Ida's Chandlery</title><h1>Lamp</h1><p>$5", "title", model=model)[0].data == {
+        "title": "Lamp"
+    }
+
+
+@pytest.mark.parametrize(("verdict", "yes", "value"), [("Yes", 0.9, "Lamp"), ("No", 0.05, "Lamp"), ("No", 0.001, None)])
+def test_a_value_that_the_model_denies_on_a_second_look(read, monkeypatch, verdict, yes, value):
+    add = Output.add
+
+    def with_odds(self, token, _):
+        odds = {b"Lamp": (0.9, 0.1), b"No": (1 - yes, yes)}.get(token, (1, 1e-9))
+        add(self, token, math.log(odds[0]), Piece("x", math.log(odds[1])))
+
+    monkeypatch.setattr(Output, "add", with_odds)
+    [row] = read("<h1>Lamp</h1><p>$5", "maker", model=ScriptedModel(' "Lamp",\n', verdict))
+    assert (row.data["maker"], row.evidence["maker"].doubtful) == (value, verdict == "No")

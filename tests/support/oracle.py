@@ -24,17 +24,19 @@ class _Backend(ScriptedBackend):
             return (yield from super().stream(request))
 
     def _replies(self, page, said):
+        if not said:
+            return ["Yes"]
         known = [one for one in self.records if re.search(rf"{re.escape(str(next(iter(one.values()))))}(?!\d)", page)]
         number = said.count("{\n") - 1
-        if said.endswith("}"):
-            return [",\n" if number + 1 < len(known) else "\n]"]
+        if not said.endswith((":", " ")):
+            return ["\n  }," if number + 1 < len(known) else "\n  }\n]"]
         key, written = re.findall(r'(?s).*\n *"([^"]+)":(.*)', said)[0]
         key = re.sub(r".* \((.*)\)$", r"\1", key)
         name = key.removesuffix("_quote")
         value = known[number].get(key, known[number].get(name)) if known else _captioned(page, name)
         if isinstance(value, list) and written:
             done = written.count(",\n")
-            return [f"    {json.dumps(value[done])}{',' * (done + 1 < len(value))}\n"]
+            return [f" {json.dumps(value[done])}{',' * (done + 1 < len(value))}\n"]
         if isinstance(value, list):
             return [" [\n"]
         number = re.search(r"-?[\d.]+", str(value))

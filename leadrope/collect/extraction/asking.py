@@ -1,10 +1,11 @@
 """A job's line to the model, and the account of what it has cost."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from leadrope.backends.backend import Generation, Request, drain
+from leadrope.backends.backend import Generation, Piece, Request, drain
 from leadrope.engine.model import Model
 from leadrope.engine.settings import Settings
 from leadrope.errors import ModelError
@@ -27,7 +28,7 @@ class Asker:
                 f"Pages are read under grammars and by tokens' probabilities, and `{model.backend.name}` offers "
                 "neither. Use a GGUF, or llama-server."
             )
-        self.usage = Usage()
+        self.policy, self.usage = model.policy, Usage()
         # A token may be as little as two bytes, and half of the window is for the reply.
         self.page_bytes = min(model.policy.page_bytes, model.backend.window)
         self._model, self._parallel, self._cancelled = model, parallel, cancelled
@@ -63,3 +64,10 @@ class Asker:
     def check(self) -> None:
         if self._cancelled.passed:
             raise Cancelled
+
+
+def lead_of(piece: Piece) -> float:
+    """A token's share of the probability that it and the next best have together."""
+    if piece.logprob is None or piece.rival is None or piece.rival.logprob is None:
+        return 1.0
+    return 1 / (1 + math.exp(min(piece.rival.logprob - piece.logprob, 50)))

@@ -9,6 +9,7 @@ from leadrope.collect.extraction.excerpt import Excerpt, excerpt_of, part_from
 from leadrope.collect.extraction.interview import Interview
 from leadrope.collect.extraction.listings import group_holding, link_of, true_items
 from leadrope.collect.extraction.records import Record, record_of
+from leadrope.collect.extraction.second_look import looked_at_again
 from leadrope.collect.extraction.sites import Sites
 from leadrope.collect.extraction.templates import Template
 from leadrope.collect.extraction.values import Findings, anchor_of
@@ -44,7 +45,9 @@ class Extractor:
             found, common = Findings(), template.common_lines
             for some in (fields[at : at + _FIELDS_AT_ONCE] for at in range(0, len(fields), _FIELDS_AT_ONCE)):
                 with self._asker.turn():
-                    found |= Interview.fitted(self._asker, partial(excerpt_of, page, some, common), some).record()
+                    interview = Interview.fitted(self._asker, partial(excerpt_of, page, some, common), some)
+                    for field, finding in interview.record().items():
+                        found[field] = looked_at_again(self._asker, interview.excerpt, field, finding)
             return found
 
         self._asker.check()

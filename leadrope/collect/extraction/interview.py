@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Self
 
 from leadrope.backends.backend import Generation
-from leadrope.collect.extraction.asking import Asker
+from leadrope.collect.extraction.asking import Asker, lead_of
 from leadrope.collect.extraction.excerpt import Excerpt
 from leadrope.collect.extraction.offers import Offers, as_json
 from leadrope.collect.extraction.values import Finding, Findings, anchor_of, kind_of
@@ -18,6 +18,7 @@ from leadrope.grammars.nodes import NEVER, Node, choice, lexeme, optional, seq
 _ONE = "Extract these fields from the text above, as JSON. Use null for any that it does not give."
 _EACH = "List each {} in the text above, in order, as JSON with these fields. Use null for any that it does not give."
 _TYPES = {
+    "text": "text",
     "number": "number",
     "integer": "whole number",
     "date": "date",
@@ -28,8 +29,8 @@ _TYPES = {
 _END = seq(optional(","), "\n")
 _VALUE_TOKENS, _SUMMARY_TOKENS, _FIELD_TOKENS = 96, 256, 40
 _LEAST_BYTES, _MAX_MEMBERS, _MAX_SEPARATOR = 200, 200, 5
-# So that a lead of under 5 to 2 over the next best token is doubtful. Half of SmolLM2's mistakes have no more.
-_CAUTION = 1.5
+# So that a word is doubtful if it leads the next best by under 5 to 2, or its own probability is under 0.28.
+_CAUTION, _LENIENCE = 1.5, 0.4
 
 
 class Interview:
@@ -62,9 +63,7 @@ class Interview:
         if not self.excerpt.lines:
             return {field: Finding() for field in self._fields}
         self._said += "{\n"
-        found = {field: self._field(field, f"{indent}  ") for field in self._fields}
-        self._said = self._said.removesuffix(",\n") + f"\n{indent}}}"
-        return found
+        return {field: self._field(field, f"{indent}  ") for field in self._fields}
 
     def records(self) -> Iterator[Findings]:
         """Until the model ends the list, which sets `is_ended`, or runs out of room or goes round in a circle."""
@@ -75,10 +74,12 @@ class Interview:
             seen.append(values)
             self._reached = max(self._reached, anchor.end)
             yield found
-            self.is_ended = self._write(choice(",\n", "\n]")).text != ",\n"
+            # The model writes the brace, which is one token with the comma. After one without, it could only end.
+            self._said = self._said.removesuffix(",\n")
+            self.is_ended = self._write(choice("\n  },", "\n  }\n]")).text != "\n  },"
             if self.is_ended or not self.has_room:
                 return
-            self._said += ",\n  "
+            self._said += "\n  },\n  "
         self.is_ended = True
 
     def _field(self, field: Field, indent: str) -> Finding:
@@ -86,7 +87,7 @@ class Interview:
             return self._values(field, indent)
         # Asked for its judgement first, a model makes one whether or not the text gives grounds.
         self._said += indent + as_json(f"{field.name}_quote") + ":"
-        grounds = self._value(Field(field.path), " ", "null" if field.options else NEVER, self._reached)[0]
+        grounds = self._value(Field(field.path), "null" if field.options else NEVER, self._reached)[0]
         if not grounds.readings:
             self._said += f"{indent}{as_json(field.name)}: null,\n"
             return grounds
@@ -99,14 +100,14 @@ class Interview:
         # Under its name alone, a model forgets what it was told that the name means.
         key = f"{field.description} ({field.name})" if field.description and field.kind == "text" else field.name
         self._said += f"{indent}{as_json(key)}:"
-        return self._list(field, indent) if field.is_list else self._value(field, " ", "null", self._reached)[0]
+        return self._list(field, indent) if field.is_list else self._value(field, "null", self._reached)[0]
 
-    def _value(self, field: Field, lead: str, nothing: Node | str, after: int | None) -> tuple[Finding, bool]:
+    def _value(self, field: Field, nothing: Node | str, after: int | None) -> tuple[Finding, bool]:
         """And whether the model means to write another."""
         limit = _SUMMARY_TOKENS if field.kind == "summary" else _VALUE_TOKENS
-        generation = self._write(seq(lead, choice(self._offers.form(field), nothing), _END), limit)
+        generation = self._write(seq(" ", choice(self._offers.form(field), nothing), _END), limit)
         written, is_whole = generation.text.strip().removesuffix(","), generation.ending == "complete"
-        self._said += lead + written + '"' * (not is_whole) + ",\n"
+        self._said += f" {written}" + '"' * (not is_whole) + ",\n"
         if written == "null":
             return Finding((), _confidence(generation)), False
         reading = self._offers.reading(field, written, is_whole=is_whole, after=after)
@@ -122,7 +123,8 @@ class Interview:
         members, goes_on = list[Finding](), True
         while goes_on and len(members) < _MAX_MEMBERS and (not members or self.has_room):
             before, end = self._said, members[-1].readings[0].end if members else self._reached
-            member, goes_on = self._value(field, f"{indent}  ", NEVER, end)
+            self._said += f"{indent} "
+            member, goes_on = self._value(field, NEVER, end)
             if not member.readings or _is_repeated(member, members):
                 self._said, goes_on = before, False
             else:
@@ -138,9 +140,9 @@ class Interview:
 
 
 def _described(field: Field) -> str:
-    kind = " or ".join(map(as_json, field.options)) or _TYPES.get(kind_of(field), "")
-    kind = f"list of {kind or 'text'}" if field.is_list else kind
-    return f"- {field.name}" + f" ({kind})" * bool(kind) + f": {field.description}" * bool(field.description)
+    kind = " or ".join(map(as_json, field.options)) or _TYPES[kind_of(field)]
+    kind = f"list of {kind}" if field.is_list else kind
+    return f"- {field.name} ({kind})" + f": {field.description}" * bool(field.description)
 
 
 def _is_repeated(member: Finding, earlier: Sequence[Finding]) -> bool:
@@ -151,11 +153,8 @@ def _is_repeated(member: Finding, earlier: Sequence[Finding]) -> bool:
 
 
 def _confidence(generation: Generation) -> float:
-    """How far the model preferred what it wrote to the next best, at the word where it hesitated most."""
-    odds = [
-        1 / (1 + math.exp(min(piece.rival.logprob - piece.logprob, 50)))
-        for piece in generation.pieces
-        if piece.logprob is not None and piece.rival and piece.rival.logprob is not None
-        if any(map(str.isalnum, piece.text + piece.rival.text))
-    ]
-    return float(min(odds, default=1.0) ** _CAUTION)
+    """At the word where the model hesitated most, or where the grammar most kept it from what it wanted to write."""
+    words = [one for one in generation.pieces if any(map(str.isalnum, one.text + (one.rival or one).text))]
+    leads = (lead_of(piece) ** _CAUTION for piece in words)
+    freedoms = (math.exp(piece.logprob or 0) ** _LENIENCE for piece in words if any(map(str.isalnum, piece.text)))
+    return float(min((*leads, *freedoms), default=1.0))

@@ -9,11 +9,12 @@ from functools import cache
 from typing import Any
 
 from leadrope.collect.extraction.excerpt import Excerpt
-from leadrope.collect.extraction.values import converted, is_converted, occurrences
+from leadrope.collect.extraction.values import converted, is_converted, occurrences, text_agreement
 from leadrope.collect.schema import Field
 from leadrope.grammars import from_regex
 from leadrope.grammars.nodes import Node, choice, seq
 from leadrope.grammars.quotes import spans
+from leadrope.text import words
 from leadrope.text.locales import Reading
 
 _SUMMARY = from_regex(r'"[^"\\\n]{1,600}"').root
@@ -47,11 +48,21 @@ class Offers:
         shown = (Reading("", *one) for line in lines for one in places if line.start <= one[0] < line.end)
         if not (place := _nearest(shown, after)):
             return None
-        start, end = place.start, place.end
+        start, end = self._as_shown(place)
         is_rest_unseen = any(start == line.start for line in lines) and self._excerpt.ends_at(end)
         if is_rest_unseen or not is_whole:
             end = self._page.end_of_passage(end, with_like_lines=not is_whole)
         return Reading(self._page.text[start:end], start, end)
+
+    def _as_shown(self, place: Reading) -> tuple[int, int]:
+        """The main heading, in place of a title for machines, which has the site's name added."""
+        page, heading = self._page, self._page.heading
+        if heading and not page.is_visible(place.start):
+            stated, shown = page.text[place.start : place.end], page.layout.of(heading)
+            is_the_tab = stated == page.title and not set(words.keywords(stated)).isdisjoint(words.keywords(shown))
+            if is_the_tab or (shown in stated and text_agreement([shown], [stated])):
+                return heading.start, heading.end
+        return place.start, place.end
 
     def _by_spelling(self, field: Field) -> dict[str, list[Reading]]:
         """Each value that code can read in the excerpt, by the ways in which the model might write it."""
