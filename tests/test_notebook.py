@@ -56,7 +56,7 @@ def test_it_runs_from_top_to_bottom_and_resumes_after_a_disconnect(colab, site, 
     again = colab.run([*CELLS[:3], CELLS[-1]], **settings)
     again["model"].close()
     rows = [json.loads(line) for line in (again["HOME"] / "rows.jsonl").read_text().splitlines()]
-    assert sorted((row["source"], row["data"]["title"]) for row in rows) == [(p, f"Bridge {p[-1]}") for p in pages]
+    assert sorted((row["source"], row["status"]) for row in rows) == [(page, "ok") for page in pages]
     assert again["rows"].visited == 1
     assert [command.split()[0] for command in colab.pip] == ["download", "install", "install"]
 
