@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -81,9 +80,8 @@ class Lesson:
         for one in self.rules:
             if readings := one.rule.find(wanted, page):
                 has_answered |= one.credit >= _TRUSTED
-                gain = self._agreement(wanted, page, readings, finding) * (
-                    not _takes_anothers(readings, finding, found)
-                )
+                is_too_wide = _takes_anothers(readings, finding, found)
+                gain = 0 if is_too_wide else self._agreement(wanted, page, readings, finding)
                 one.credit = round(min(one.credit + (gain or -1), _MOST_CREDIT - 1 + gain), 2)
             elif finding.readings:  # It may be for another kind of page, so it only loses its say.
                 one.credit = max(one.credit - 0.5, _TRUSTED) if one.credit >= _TRUSTED else one.credit - 0.25
@@ -113,13 +111,13 @@ class Lesson:
     def _agreement(self, wanted: Field, page: Page, readings: tuple[Reading, ...], finding: Finding) -> float:
         if wanted.options and readings[0].value in self.meanings:
             return float([self.meanings[str(readings[0].value)]] == finding.values)
-        expected = [page.text[one.start : one.end] for one in finding.readings] if wanted.options else finding.values
-        return (text_agreement if wanted.options else partial(agreement, wanted))(Finding(readings).values, expected)
+        if wanted.options:
+            return text_agreement(Finding(readings).values, finding.quotes(page))
+        return agreement(wanted, Finding(readings).values, finding.values)
 
     def _note_meanings(self, wanted: Field, page: Page, finding: Finding) -> None:
-        grounds = [page.text[one.start : one.end] for one in finding.readings]
         for text in (str(reading.value) for one in self.rules for reading in one.rule.find(wanted, page)):
-            if len(self.meanings) < _MAX_MEANINGS and text_agreement([text], grounds):
+            if len(self.meanings) < _MAX_MEANINGS and text_agreement([text], finding.quotes(page)):
                 self.meanings[text] = finding.values[0]
 
 

@@ -10,10 +10,7 @@ from leadrope.text import words
 
 def group_holding(page: Page, records: Sequence[Findings], groups: Mapping[str, list[Item]]) -> str | None:
     """The one with most of each record in an item of its own; then the one with most items, and the widest."""
-    quotes = [
-        [words.bare(page.text[one.start : one.end]) for finding in record.values() for one in finding.readings[:1]]
-        for record in records
-    ]
+    quotes = [[words.bare(quote) for one in record.values() for quote in one.quotes(page)[:1]] for record in records]
 
     def merit(name: str) -> tuple[int, bool, int, int]:
         texts, taken, held = [words.bare(item.text) for item in groups[name]], set[int](), 0

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice, product
-from typing import Any
 
 from leadrope.collect.extraction.values import Finding, agreement, converted, is_converted, occurrences, text_agreement
 from leadrope.collect.pages.layout import WITHIN
@@ -63,7 +62,7 @@ def rules_for(field: Field, page: Page, finding: Finding) -> list[Rule]:
     """Those that give this page's value, wherever the page has it. Other pages will show which of them hold."""
     first, last = finding.readings[0], finding.readings[-1]
     spans = [(min(first.start, last.start), max(first.end, last.end))]
-    quotes = [page.text[one.start : one.end] for one in finding.readings]
+    quotes = finding.quotes(page)
     if len(quotes) == 1:
         elsewhere = (span for span in occurrences(quotes[0], page) if not _is_in_an_address(page, span[0]))
         spans += islice(elsewhere, _MAX_OCCURRENCES)
@@ -78,12 +77,8 @@ def rules_for(field: Field, page: Page, finding: Finding) -> list[Rule]:
         for separator in (separators if field.is_list else [""])
     )
     if field.options:
-        return [rule for rule in candidates if text_agreement(_values(rule.find(field, page)), quotes)]
-    return [rule for rule in candidates if agreement(field, _values(rule.find(field, page)), finding.values)]
-
-
-def _values(readings: tuple[Reading, ...]) -> list[Any]:
-    return Finding(readings).values
+        return [rule for rule in candidates if text_agreement(Finding(rule.find(field, page)).values, quotes)]
+    return [rule for rule in candidates if agreement(field, Finding(rule.find(field, page)).values, finding.values)]
 
 
 def _around(page: Page, start: int, end: int, *, is_cut: bool) -> Iterator[Rule]:

@@ -32,6 +32,9 @@ class Finding:
     def values(self) -> list[Any]:
         return [reading.value for reading in self.readings]
 
+    def quotes(self, page: Page) -> list[str]:
+        return [page.text[reading.start : reading.end] for reading in self.readings]
+
 
 Findings = dict[Field, Finding]
 
