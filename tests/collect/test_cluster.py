@@ -29,8 +29,7 @@ def test_every_source_once_through_the_death_of_a_worker_and_of_the_client(site,
 
     def page(request):
         times.append(monotonic())
-        name = chr(ord("a") + int(request.path[1:]))  # Unlike the others, so that the model reads each.
-        request.reply(f"<div id={name}><div><h1>Bridge</h1><p>$5")
+        request.reply(f"<title>Bridge {request.path[1:]}</title><p>{'It is long. ' * 30}")
 
     site.routes |= {f"/{n}": page for n in range(PAGES)}
     urls, output = [f"{site.url}/{n}" for n in range(PAGES)], tmp_path / "out.jsonl"
