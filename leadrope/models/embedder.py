@@ -15,7 +15,7 @@ from leadrope.models.unigram import Unigram
 REPOSITORY = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _NONSENSE = ("", "zq", "xkr", "tlo", "mgu", "the", "wvy qj")
-_LEAST_LENGTH, _KNOWN = 0.75, 0.85
+_LEAST_LENGTH = 0.75
 _MAX_TOKENS = 48
 _BATCH, _REMEMBERED = 128, 10_000
 
@@ -39,9 +39,6 @@ class Embedder:
         self._lock = threading.Lock()
         # Every word that it does not know points one way, which would make `sku` a synonym of `ceo`.
         self._nonsense: Array = np.linalg.svd(self._unit_means(_NONSENSE), full_matrices=False)[2][0]
-
-    def knows(self, word: str) -> bool:
-        return bool(np.linalg.norm(self._vectors([word])) > _KNOWN)
 
     def likeness(self, rows: Sequence[str], columns: Sequence[str]) -> Array:
         """The cosine of each pair: under 0.4 for unrelated words, and over 0.7 for most translations."""

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain, pairwise, zip_longest
 
 from leadrope.collect.pages.layout import HEADINGS
@@ -27,7 +28,7 @@ class Excerpt:
         ranked = sorted(pairs, key=lambda pair: -max(scores.get(pair[0], 0), scores.get(pair[1] or pair[0], 0) / 2))
         return [line for line, _ in ranked]
 
-    @property
+    @cached_property
     def blocks(self) -> list[tuple[int, int]]:
         """The unbroken stretches, within which a value may run over several lines."""
         found: list[tuple[int, int]] = []
@@ -46,7 +47,7 @@ class Excerpt:
             one.end == position and one.box and other.box and one.box.steps == other.box.steps for one, other in pairs
         )
 
-    @property
+    @cached_property
     def text(self) -> str:
         shown, stated, last = "", "", None
         for line in self.lines:

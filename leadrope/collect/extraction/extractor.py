@@ -58,8 +58,8 @@ class Extractor:
         found = {f"{listing.name}: {name}": items for name, items in groups(page).items()} if template else {}
         if not (template and (name := self._group_of_items(page, template, listing, found))):
             return [record_of(page, fields, one) for one in self._written_out(page, listing)]
-        items = (item.as_page(page) for item in found[name])
-        read = [(item, self._findings(item, fields, template.listing(name))) for item in items]
+        items, of_items = (item.as_page(page) for item in found[name]), template.listing(name)
+        read = [(item, self._findings(item, fields, of_items)) for item in items]
         return [record_of(item, fields, one)._replace(link=link_of(item, one)) for item, one in true_items(read)]
 
     def _group_of_items(
