@@ -8,9 +8,12 @@ from datetime import date
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
+from leadrope.text import rows
+
 NOTHING_FOUND = "Nothing found."
 WRITE_MESSAGE = "write_message_to_user"
 RELEVANT = 0.5
+WITHIN = " › "
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,17 @@ class Passage:
     """How well it bears on the question, from 0 to 1. An answer needs a passage of at least `RELEVANT`."""
     saved: date | None = None
     """Set if this is an old copy of a source that could not be reached."""
+
+    @property
+    def shown(self) -> str:
+        """The text as the model reads it. A title may end in a table's header, which then labels a row's values."""
+        header = self.title.rpartition(WITHIN)[2]
+        return (rows.is_row(header) and rows.labelled(self.text, header)) or self.text
+
+    @property
+    def caption(self) -> str:
+        """What the model reads above it."""
+        return (self.title if self.shown == self.text else self.title.rpartition(WITHIN)[0]) or self.source
 
 
 @dataclass(frozen=True)
@@ -122,6 +136,8 @@ class Context:
     """That of the agent whose tool this one is."""
     caller: Caller | None = None
     """Set while a tool runs."""
+    reading_tokens: int = 400
+    """About how much a search should give this model."""
 
     @property
     def task(self) -> str:

@@ -62,7 +62,7 @@ class ScriptedModel(Model):
     ) -> None:
         super().__init__(ScriptedBackend(window=window), formatter)
         # A script has the calls and the answer, and no verdicts on them.
-        self.policy = replace(self.policy, is_stepwise=False, is_supervised=False)
+        self.policy = replace(self.policy, is_stepwise=False, is_supervised=False, is_guided=False, least_support=None)
         write = self.formatter.family.calls.write
         for reply in replies:
             text = reply if isinstance(reply, str) else write([reply] if isinstance(reply, ToolCall) else reply)

@@ -62,6 +62,8 @@ class Tool:
         signs_in: It takes passwords from `Context.logins`, so the addresses in a task are shown and kept without them.
         outdated: Asked at the start of each later task about the passages that it gave. Returns those that their source
             no longer has, which can then be neither read nor cited.
+        examples: For a source that suits some questions better than a search does: questions, each with the words of it
+            that are the tool's one argument, or with None if it is not for this tool.
         script: For a tool that runs programs.
     """
 
@@ -83,6 +85,7 @@ class Tool:
         holds_data: bool = False,
         signs_in: bool = False,
         outdated: Callable[[Sequence[Passage]], Collection[Passage]] | None = None,
+        examples: Sequence[tuple[str, str | None]] = (),
         script: Script | None = None,
     ) -> None:
         self.name = name or name_of(function)
@@ -107,6 +110,7 @@ class Tool:
         self.holds_data = holds_data
         self.signs_in = signs_in
         self.outdated = outdated
+        self.examples = examples
         self.script = script
 
     @classmethod

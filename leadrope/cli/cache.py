@@ -11,15 +11,16 @@ def pull(model: Annotated[str, Argument(help="A name, a Hub reference or a URL."
     from leadrope.models import embedder, reranker, resolve
 
     print(resolve(model), flush=True)
-    reranker.available()
-    embedder.fetch()
+    embedder.load()
+    reranker.load()
 
 
 def index(paths: Annotated[list[Path], Argument(help="Folders or files.")]) -> None:
-    """Bring the index of some documents up to date. `ask --docs` does that too."""
+    """Bring the index of some documents up to date, for search by meaning too. `ask --docs` does that as it goes."""
     from leadrope.tools import Documents
 
-    print(f"Documents indexed: {len(Documents(*paths, rerank=False)):,}")
+    (documents := Documents(*paths)).finish_indexing()
+    print(f"Documents indexed: {len(documents):,}")
 
 
 def clear() -> None:

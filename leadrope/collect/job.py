@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import httpx
-from threadpoolctl import threadpool_limits
 
 from leadrope.adapters import ToolLike, gather
 from leadrope.backends.remote.chat_backend import Engine
@@ -181,8 +180,6 @@ def collect(
                 spenders.append(researcher := Researcher(loaded, toolbox, form if schema else None, cancelled))
                 return Visiting(researcher.visit, at_once)
             spenders.append(asker := Asker(loaded, at_once, cancelled))
-            # The embedder's idle threads would spin on the cores that the model needs, and halve its speed.
-            stack.enter_context(threadpool_limits(1, "blas"))
             sites = Sites(rules_of(target.path), journal.header.identity)
             reader = PageReader(Extractor(form, asker, sites), crawl)
             visitor = Visitor(fetcher, reader, sites, form, browser=browser, engine=engine)

@@ -21,7 +21,7 @@ from leadrope.text.words import bare
 
 log = logging.getLogger("leadrope")
 
-DOCUMENTS = tuple(suffix for suffix in READERS if suffix != ".jsonl")
+DOCUMENTS = tuple(suffix for suffix, reader in READERS.items() if reader.is_page)
 
 Kind = Literal["page", "item", "file", "sitemap", "search", "task", "mistake"]
 

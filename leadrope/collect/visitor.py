@@ -19,7 +19,9 @@ from leadrope.collect.sources import Source
 from leadrope.errors import SourceError
 from leadrope.passwords import split_login
 from leadrope.sources.decoding import page_text
-from leadrope.sources.readers import Parts, opened, read_html, read_pdf, unread_pages
+from leadrope.sources.document import Parts
+from leadrope.sources.pdf import read_pdf
+from leadrope.sources.readers import opened, read_html, unread
 from leadrope.sources.web.browser import Browser
 from leadrope.sources.web.fetch import Fetcher, Response, check_status
 from leadrope.sources.web.rate_limit import Unavailable
@@ -39,7 +41,7 @@ class _Content(NamedTuple):
 
     @classmethod
     def of(cls, parts: Parts, url: str = "") -> "_Content":
-        return cls(as_html(parts), url, False, unread_pages(parts))
+        return cls(as_html(parts), url, False, unread(parts))
 
 
 class Visitor:

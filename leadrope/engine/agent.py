@@ -187,6 +187,7 @@ class Agent:
             after.context,
             tasks=(*after.context.tasks, task),
             steps_of_task=(),
+            reading_tokens=self.model.policy.reading_tokens,
             logins=(*after.context.logins, *logins),
             variables={**after.context.variables, **(variables or {})},
             holds_data=after.context.holds_data or self._toolbox.holds_data or bool(variables),

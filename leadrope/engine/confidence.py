@@ -18,6 +18,13 @@ def of_text(pieces: Sequence[Piece]) -> float:
     return math.exp(sum(logprobs) / len(logprobs)) if logprobs else 1.0
 
 
+def lead_of(piece: Piece) -> float:
+    """A token's share of the probability that it and the next best have together."""
+    if piece.logprob is None or piece.rival is None or piece.rival.logprob is None:
+        return 1.0
+    return 1 / (1 + math.exp(min(piece.rival.logprob - piece.logprob, 50)))
+
+
 def of_fields(text: str, pieces: Sequence[Piece], written: int) -> dict[str, float]:
     """The confidence in each value of a JSON text, by its path, such as `authors.0.name`; `""` is the whole.
 

@@ -21,6 +21,8 @@ from leadrope.engine.replies.programs import ask_for_program, owed_programs
 from leadrope.engine.replies.quotation import answer_by_quoting
 from leadrope.engine.replies.steps import ask_for_a_step
 from leadrope.engine.replies.tool_calls import ask_for_calls, follow_up_search
+from leadrope.engine.research.inquiry import Inquiry
+from leadrope.engine.research.steps import go_on, may_try_hops, opening_calls
 from leadrope.engine.run import Run, StopReason
 from leadrope.engine.state import RunState
 from leadrope.engine.verdict import Accepted, PartlySupported, check, closest
@@ -47,9 +49,11 @@ def run(state: RunState, runner: Runner, verifier: Verifier, max_steps: int) -> 
             ended = yield from _answer(state, decision, verifier, "answered")
             if ended.claims and send_back_to_compute(state, decision.thoughts, ended.claims[0].text):
                 continue
+            if ended.stop_reason == "not_found" and may_try_hops(state):
+                continue
             if ended.stop_reason != "not_found" or state.must_search or not state.toolbox.untried(state.context):
                 return ended
-            state.must_search = True
+            state.must_search, state.inquiry = True, Inquiry(state.inquiry.question)
         elif state.writer.deadline.passed:
             return _end(state, None, "max_seconds")
         elif not decision.calls and (decision.cut_off is None or state.cut_offs >= _MAX_CUT_OFFS):
@@ -66,6 +70,10 @@ def run(state: RunState, runner: Runner, verifier: Verifier, max_steps: int) -> 
 def step(state: RunState) -> Generator[Event, None, Calls | Answer]:
     """What the model does next. `run`, `propose`, `Chat` and the server all take this one step."""
     offer, scripts, is_coached = state.offer(), state.toolbox.scripts, state.policy.needs_coaching
+    if state.is_guided and (calls := (yield from opening_calls(state, offer))):
+        return Calls(calls)
+    if state.is_guided and offer.may_answer:
+        return (yield from go_on(state, offer))
     if calls := state.toolbox.first_calls(offer) or (yield from follow_up_search(state, offer)):
         return Calls(calls)
     if state.is_stepwise:
@@ -87,7 +95,9 @@ def step(state: RunState) -> Generator[Event, None, Calls | Answer]:
 def _final_result(state: RunState) -> Accepted | None:
     """What reaches the user unchanged: a final tool's result, or a program's that the model could only spoil."""
     steps = [done for done in state.context.steps_of_task if not done.failed]
-    finals = [s for s in steps if state.toolbox.tools[s.tool].final or (s.outcome and s.outcome.is_final)]
+    finals = [s for s in steps if s.tool in state.toolbox.finals or (s.outcome and s.outcome.is_final)]
+    if finals and finals[0].tool in state.toolbox.sources and state.is_prose:
+        return Accepted.list_of(finals[0].value) if finals[0].value else None
     values, texts = [s.value for s in finals], [s.value if isinstance(s.value, str) else s.result for s in finals]
     if not finals and state.policy.needs_coaching and not state.toolbox.sources:
         values = texts = [s.result for s in steps if s.outcome and s.outcome.is_answer][-1:]
@@ -104,7 +114,7 @@ def _answer(state: RunState, answer: Answer, verifier: Verifier, reason: StopRea
         reason = "unfinished" if reason == "answered" else reason
         if state.shape is not PROSE:
             return _end(state, None, reason)
-    if state.toolbox.found_nothing(state.context):
+    if state.toolbox.found_nothing(state.context) or (state.is_guided and state.inquiry.has_failed):
         return _end(state, None, _why_nothing_was_found(state) if reason == "answered" else reason)
     if not state.is_stepwise and (failed := _last_failure(state)):
         text = f"I could not work that out. {failed.result}"

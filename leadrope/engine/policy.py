@@ -31,8 +31,14 @@ class Policy:
     is_supervised: bool = True
     """Whether its calls are checked against the task before they run, and the task against them at the end."""
     judges: bool = True
-    """Whether its word counts for which passage proves a statement, whether a page states a value, and what a request
-    asks."""
+    """Whether its word counts for a statement that words do not prove, for whether a page states a value, and for
+    what a request asks."""
+    is_guided: bool = False
+    """Whether, if all its tools are sources, it is led from search to search and only answers what it is asked."""
+    least_enough: float = 0.1
+    """Under these odds that what it has read gives the answer, it is led on to another search."""
+    least_support: float | None = 0.5
+    """The odds that it must give for an answer being supported, since most models lean to a yes. None: not asked."""
     needs_coaching: bool = False
     """Whether it writes a program only in a fence, after examples and when told to, with a fresh prompt for each
     repair. The program's output is then its answer."""
@@ -40,8 +46,8 @@ class Policy:
     """Whether the dates in a task are spelt out for it as its tools take them."""
     short_answer_tokens: int | None = None
     """Past this, its answer to a narrow question over sources has begun to repeat itself, and it is asked again."""
-    distraction_odds: float | None = None
-    """It is shown only the passages whose odds of being irrelevant are within this factor of the best one's."""
+    reading_tokens: int = 1200
+    """About how much a search gives it to read."""
     page_bytes: int = 2600
     """How much of a page it reads for a record."""
     doubt: Doubt | None = None
@@ -49,15 +55,18 @@ class Policy:
 
 
 _BY_FAMILY = {
-    "granite-3": Policy(is_stepwise=True),
+    "granite-3": Policy(is_stepwise=True, is_guided=True, least_support=0.9, reading_tokens=400),
     # Chosen on the BFCL cases and questions of docs/benchmarks.md's "Data".
     "smollm2": Policy(
         reads_transcript=False,
         judges=False,
+        is_guided=True,
+        least_enough=0.2,
+        least_support=0.6,
         needs_coaching=True,
         needs_iso_dates=True,
         short_answer_tokens=160,
-        distraction_odds=2.2,
+        reading_tokens=320,
         doubt=Doubt(call=0.5, guessed_call=0.96, word=0.7, argument=0.8, next_call=0.1),
     ),
 }

@@ -11,13 +11,14 @@ from leadrope.engine.conduct.wishes import Effects, Wishes
 from leadrope.engine.policy import Policy
 from leadrope.engine.prompts.shortlist import shortlist
 from leadrope.engine.prompts.transcript import Transcript
+from leadrope.engine.research.inquiry import Inquiry
 from leadrope.engine.stepwise.syntax import can_call
 from leadrope.engine.strategies import Strategy
 from leadrope.engine.writer import Writer
 from leadrope.formatters.arguments import JsonArguments
 from leadrope.formatters.formatter import Definition, is_described
 from leadrope.messages import WRITE_MESSAGE, Context, Step, ToolCall
-from leadrope.shapes import JsonShape, Shape
+from leadrope.shapes import PROSE, JsonShape, Shape
 
 _ROOM_FOR_EXAMPLES = 4096
 
@@ -63,6 +64,20 @@ class RunState:
     @property
     def context(self) -> Context:
         return self.transcript.context
+
+    @property
+    def is_prose(self) -> bool:
+        return self.shape is PROSE
+
+    @cached_property
+    def inquiry(self) -> Inquiry:
+        return Inquiry(self.context.task)
+
+    @cached_property
+    def is_guided(self) -> bool:
+        """Whether the model is led from search to search, rather than calling its sources as it likes."""
+        has_only_sources = bool(self.toolbox.sources) and self.toolbox.sources == self.toolbox.tools.keys()
+        return self.policy.is_guided and has_only_sources and self.strategy.is_direct and not self.is_relayed
 
     @property
     def programs(self) -> list[Step]:

@@ -19,7 +19,7 @@ from leadrope.formatters.fences import FENCE
 from leadrope.formatters.formatter import Definition
 from leadrope.formatters.free_text import until
 from leadrope.formatters.markup import show
-from leadrope.grammars import Grammar
+from leadrope.grammars import Grammar, from_choices
 from leadrope.grammars.nodes import NEVER, seq
 from leadrope.grammars.schema.document import Schema
 from leadrope.messages import Message, Passage, Usage
@@ -34,6 +34,7 @@ _RESERVED_TOKENS, _ASIDE_TOKENS = 512, 96
 _DETOURS, _DETOURED_CLOSINGS, _MAX_DETOURED_ENDING = 60, 8, 100
 # A greedy model tends to repeat its mistake even when it is told.
 _RETRY_TEMPERATURE = 0.7
+_YES_OR_NO = from_choices(["Yes", "No"])
 
 
 @dataclass(frozen=True)
@@ -178,16 +179,29 @@ class Writer:
 
     def judge(self, messages: Sequence[Message], grammar: Grammar) -> Generator[Event, None, str]:
         """A short verdict, greedy and with no thinking. Empty if the model cannot give one."""
+        generation = yield from self._verdict(messages, grammar)
+        return generation.text if generation else ""
+
+    def odds_of_yes(self, messages: Sequence[Message]) -> Generator[Event, None, float | None]:
+        """From 0 to 1, or one of the two where the backend gives no probabilities. None if the model cannot say."""
+        if not (generation := (yield from self._verdict(messages, _YES_OR_NO))):
+            return None
+        lead = confidence.lead_of(generation.pieces[0]) if generation.pieces else 1.0
+        return lead if generation.text == "Yes" else 1 - lead
+
+    def _verdict(self, messages: Sequence[Message], grammar: Grammar) -> Generator[Event, None, Generation | None]:
         prompt, thinking = self.formatter.render(messages), self.formatter.thinking
         prompt += ("\n", *self.formatter.markers.split(thinking.end + thinking.after)) if thinking else ()
         if self.backend.count(prompt) + _ASIDE_TOKENS >= self.backend.window:
-            return ""
-        request = Request(prompt + self.prose_marker, _ASIDE_TOKENS, grammar, deadline=self.deadline)
+            return None
+        request = Request(
+            prompt + self.prose_marker, _ASIDE_TOKENS, grammar, deadline=self.deadline, preamble=self._preamble
+        )
         try:
             generation = yield from self._generate(request)
         except OutputError:  # Only without a grammar.
-            return ""
-        return generation.text if generation.ending == "complete" else ""
+            return None
+        return generation if generation.ending == "complete" else None
 
     def as_message(self, text: str, generation: Generation) -> Completion:
         sureness = confidence.of_text(generation.pieces) if self.backend.constrains else None

@@ -72,6 +72,11 @@ class Overlap:
         """Whether it has a name, year or amount that is neither in the question nor in what was read."""
         return not {*words.names(text), *filter(words.is_figure, words.numbers(text))} <= self._known | self._asked
 
+    def adds_a_name(self, text: str) -> bool:
+        """Whether it names someone or something that was not read, and is not just in another language."""
+        said, known = _words_of(text), self._known | self._asked
+        return 2 * len(said & self._known) >= len(said) and not words.names(text) <= known
+
     def is_frame(self, sentence: str) -> bool:
         """Words that claim nothing: a heading, or a line that leads into a list."""
         leads_in = sentence.startswith("#") or sentence.rstrip().endswith(":") or not words.keywords(sentence)

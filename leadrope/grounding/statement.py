@@ -8,6 +8,8 @@ from leadrope.messages import Passage, Step
 
 Ask = Callable[[str, Sequence[str]], str | None]
 """Puts a request to the run's model, which picks one of the choices. None if it cannot be asked."""
+Confirm = Callable[[str], float | None]
+"""Asks the model for a yes or a no, after the passages and the question that it has just read. Over 0.5 is a yes."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Statement:
     data: Any = None
     """A typed answer, as JSON data."""
     ask: Ask = lambda request, choices: None
+    confirm: Confirm = lambda request: None
 
 
 @dataclass(frozen=True)

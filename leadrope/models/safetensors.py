@@ -82,9 +82,9 @@ def convert(folder: Path, target: Path, quantisation: str) -> None:
 
 
 def mapped(file: Path) -> dict[str, NDArray[np.float32]]:
-    """A file's 32-bit tensors, which are read as they are used."""
+    """An encoder's 32-bit tensors, which are read as they are used."""
     return {
-        name: np.asarray(np.memmap(file, np.float32, "r", offset, tuple(entry["shape"])))
+        name.removeprefix("roberta."): np.asarray(np.memmap(file, np.float32, "r", offset, tuple(entry["shape"])))
         for name, entry, offset in _entries(file)
         if entry["dtype"] == "F32"
     }

@@ -4,9 +4,9 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from leadrope.retrieval.index import DocumentName
-from leadrope.sources.document import Document, Unreadable
-from leadrope.sources.readers import MAX_CHARACTERS, read_html
+from leadrope.retrieval.corpus import DocumentName
+from leadrope.sources.document import MAX_CHARACTERS, Document, Unreadable
+from leadrope.sources.readers import read_html
 from leadrope.system.extras import missing
 from leadrope.text import words
 

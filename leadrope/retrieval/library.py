@@ -11,17 +11,21 @@ from tqdm.auto import tqdm
 
 from leadrope.errors import SourceError
 from leadrope.retrieval.archives import Archive
-from leadrope.retrieval.index import Corpus, DocumentName, Index, IndexedFile
+from leadrope.retrieval.corpus import Corpus, DocumentName
+from leadrope.retrieval.index import Index, IndexedFile
+from leadrope.sources import ocr
 from leadrope.sources.document import Document, Unreadable
 from leadrope.sources.folders import files_in
-from leadrope.sources.readers import READERS, kind_of, read_file, unread_pages
+from leadrope.sources.readers import READERS, kind_of, read_file, unread
 
 log = logging.getLogger("leadrope")
 
 ARCHIVE = ".zim"
 _KINDS = ", ".join([*READERS, ARCHIVE])
 # Part of each stamp. Raise it when the readers change, and every file is read again.
-_READERS_EDITION = 2
+_READERS_EDITION = 3
+_WITHOUT_OCR = " without OCR"
+_NAMED_PROBLEMS = 20
 
 
 class _File(NamedTuple):
@@ -82,18 +86,23 @@ class Library:
                         problems[label.source] = f"`{label.source}` cannot be read: {error}."
             self.corpus, self.archives = Corpus(self._index, labels), archives
             self._listed, self.problems = listed, problems
-            for problem in problems.values() if labels or archives or len(problems) > 1 else ():
+            named = list(problems.values())[:_NAMED_PROBLEMS] if labels or archives or len(problems) > 1 else []
+            for problem in named:
                 self._say(problem)
+            if len(problems) > _NAMED_PROBLEMS:
+                self._say(f"{len(problems) - _NAMED_PROBLEMS:,} more files cannot be read in full.")
 
     def _unchanged(self, root: Path, files: list[_File]) -> dict[bytes, IndexedFile]:
         """The entries that are up to date. Those of files that have changed or gone are wiped from the index."""
         stamps = {os.fsencode(file.path): file.stamp for file in files}
-        known = self._index.entries(os.fsencode(root))
+        known, excused = self._index.entries(os.fsencode(root)), _WITHOUT_OCR if ocr.advice() else ""
         # One that exists and is not listed, such as a hidden file, was named by another run.
         outdated = [
             origin
             for origin, entry in known.items()
-            if (stamps[origin] != entry.stamp if origin in stamps else not os.path.lexists(origin))
+            if (
+                stamps[origin] != entry.stamp.removesuffix(excused) if origin in stamps else not os.path.lexists(origin)
+            )
         ]
         self._index.remove([known.pop(origin) for origin in outdated])
         return known
@@ -106,12 +115,14 @@ class Library:
     def _indexed(self, file: _File) -> IndexedFile:
         document, stamp = Document(), file.stamp
         try:
-            parts = read_file(Path(file.path))
-            document, problem = Document(parts, Path(file.path.removesuffix(".gz")).stem), unread_pages(parts)
+            document = read_file(Path(file.path))
+            problem = unread(document.parts)
         except OSError as error:  # It may pass, so the file is tried again by the next run.
             stamp, problem = "retry", error.strerror or str(error)
         except Unreadable as error:
             problem = str(error)
+        if (advice := ocr.advice()) and advice in problem:
+            stamp += _WITHOUT_OCR
         return self._index.put(os.fsencode(file.path), document, stamp, problem)
 
     def _files(self, root: Path) -> Iterator[_File]:

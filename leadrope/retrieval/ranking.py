@@ -1,77 +1,111 @@
-"""Scores sentences against a question: by the weight of its words that they hold, and by the reranker."""
+"""Ranks paragraphs for a question: found by word and by meaning, fused, and reranked."""
 
+import logging
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 
+from leadrope.errors import DownloadError
 from leadrope.messages import Passage
-from leadrope.models.reranker import Reranker
-from leadrope.retrieval.index import Corpus
-from leadrope.retrieval.paragraphs import Paragraph
+from leadrope.models import embedder, reranker
+from leadrope.retrieval.corpus import Corpus
+from leadrope.retrieval.paragraphs import Paragraph, tokens_of
+from leadrope.system import cores
 from leadrope.text import words
 
-_RERANKED_TOKENS, _RERANKED_AT_LEAST = 560, 6  # The reranker's time is most of a search's.
-_PARAGRAPH_WEIGHT = 0.3
-_LOWEST_LOGIT, _LOGITS_PER_POINT = -12, 8
+log = logging.getLogger("leadrope")
+
+_FOUND = 60
+_RERANKED_TOKENS = 3000  # The reranker's time is most of a search's.
+# Reciprocal rank fusion. Words find the answer first more often than this embedder does.
+_RANK_OFFSET, _WEIGHT_OF_WORDS = 10, 1.5
+# In the reranker's logits: what having all the question's words is worth, and the score at which relevance is a half.
+_FOR_WORDS, _EVEN, _SCALE = 6, -3, 3
 
 
-@dataclass(eq=False)
-class RankedSentence:
-    sentence: Passage
+@dataclass(frozen=True)
+class Helpers:
+    embedder: embedder.Embedder
+    reranker: reranker.Reranker
+
+
+@cache
+def helpers() -> Helpers | None:
+    try:
+        return Helpers(embedder.load(), reranker.load())
+    except DownloadError as error:
+        log.warning("Searching by keyword alone, since the models for meaning are not on disk. %s", error)
+        return None
+
+
+@dataclass(frozen=True)
+class Hit:
     paragraph: Paragraph
-    terms: frozenset[str]
-    """Its own, and its title's."""
-    share: float
-    """How much of the question's weight is in those terms."""
-    coverage: float
-    """That share, plus half of what is only elsewhere in its paragraph."""
+    corpus: Corpus
     score: float
-    relevance: float
+    weights: dict[str, float]
+    """Each of the question's terms, and its share of their weight."""
 
     @property
-    def in_context(self) -> str:
-        subject = self.paragraph.heading.replace("\n", ", ")
-        return f"{subject}: {self.sentence.text}" if subject else self.sentence.text
+    def relevance(self) -> float:
+        return _relevance(self.score)
+
+    @property
+    def terms(self) -> set[str]:
+        """Those of the question that it has."""
+        return self.weights.keys() & words.terms(f"{self.paragraph.title} {self.paragraph.text}")
+
+    def passages(self, paragraph: Paragraph) -> list[Passage]:
+        """The sentences of its paragraph or a neighbour. The question's words put one a little ahead."""
+        return [
+            replace(one, relevance=_relevance(self.score + _share(self.weights, one.text)))
+            for one in paragraph.sentences
+        ]
 
 
-def tokens_of(text: str) -> int:
-    """An estimate, for any script and vocabulary."""
-    return len(text.encode(errors="replace")) // 4 + 1
+def ranked(question: str, corpora: Sequence[Corpus], helpers: Helpers | None, read: Collection[Passage]) -> list[Hit]:
+    """Best first, without what has been `read`, and without copies: a folder often holds versions of a document."""
+    terms = words.keywords(question) or words.terms(question)
+    places = {(passage.source, passage.start) for passage in read}
+    seen = {_identity(passage.text, passage.title, terms) for passage in read}
+    hits, room = list[Hit](), _RERANKED_TOKENS
+    with cores.claimed():
+        for hit in _fused(question, terms, corpora, helpers):
+            paragraph = hit.paragraph
+            own = {_identity(one.text, one.title, terms) for one in paragraph.sentences}
+            if (paragraph.source, paragraph.start) not in places and not own <= seen:
+                seen |= own
+                hits.append(replace(hit, score=sum(hit.weights[term] for term in hit.terms)))
+                if (room := room - tokens_of(question + paragraph.in_context)) < 0:
+                    break
+        if helpers:
+            logits = helpers.reranker.scores(question, [hit.paragraph.in_context for hit in hits])
+        else:  # Then 40% of the question's weight makes a paragraph relevant.
+            logits = [_EVEN + _FOR_WORDS * (hit.score - 0.8) for hit in hits]
+    # Either signal can outweigh the other: the reranker underrates terse notes, and words miss a paraphrase.
+    hits = [replace(hit, score=logit + _FOR_WORDS * hit.score) for hit, logit in zip(hits, logits, strict=True)]
+    return sorted(hits, key=lambda hit: -hit.score)
 
 
-def by_words(corpus: Corpus, terms: Sequence[str], hits: Sequence[tuple[Paragraph, float]]) -> Iterator[RankedSentence]:
-    """The sentences of the paragraphs that a search gave."""
-    weights = corpus.weights(terms) if hits else {}
-    weights = {term: weight * _importance(term) for term, weight in weights.items()}
-    total, best = sum(weights.values()), max((bm25 for _, bm25 in hits), default=0) or 1
-
-    def share(held: frozenset[str]) -> float:
-        return sum(weight for term, weight in weights.items() if term in held) / total
-
-    for paragraph, bm25 in hits:
-        title, sentences = frozenset(words.terms(paragraph.title)), paragraph.sentences
-        each = [title.union(words.terms(sentence.text)) for sentence in sentences]
-        around = share(title.union(*each))
-        for sentence, own in zip(sentences, each, strict=True):
-            coverage = (share(own) + around) / 2
-            score = coverage + _PARAGRAPH_WEIGHT * bm25 / best
-            yield RankedSentence(sentence, paragraph, own, share(own), coverage, score, _relevance(coverage, None))
+def _fused(question: str, terms: Sequence[str], corpora: Sequence[Corpus], helpers: Helpers | None) -> Iterable[Hit]:
+    vector = helpers.embedder.vectors([question])[0] if helpers else None
+    hits, points = dict[Paragraph, Hit](), Counter[Paragraph]()
+    for corpus in corpora:
+        weights = {term: weight * _importance(term) for term, weight in corpus.weights(terms).items()}
+        weights = {term: weight / sum(weights.values()) for term, weight in weights.items()}
+        by_meaning = [] if vector is None else corpus.by_meaning(vector, _FOUND)
+        for found, weight in ((corpus.by_words(terms, _FOUND), _WEIGHT_OF_WORDS), (by_meaning, 1)):
+            for rank, paragraph in enumerate(found):
+                hits[paragraph] = Hit(paragraph, corpus, 0, weights)
+                points[paragraph] += round(1e6 * weight / (_RANK_OFFSET + rank))
+    return (hits[paragraph] for paragraph, _ in points.most_common())
 
 
-def rerank(question: str, ranked: Sequence[RankedSentence], reranker: Reranker) -> None:
-    """Add the reranker's judgement of the best candidates. The others count as no better than the worst of those."""
-    top, room = list[RankedSentence](), _RERANKED_TOKENS
-    for candidate in ranked:
-        room -= tokens_of(question + candidate.in_context)
-        if room < 0 and len(top) >= _RERANKED_AT_LEAST:
-            break
-        top.append(candidate)
-    logits = reranker.scores(question, [candidate.in_context for candidate in top])
-    for candidate, logit in zip(top, logits, strict=True):
-        candidate.score += (logit - _LOWEST_LOGIT) / _LOGITS_PER_POINT
-        candidate.relevance = _relevance(candidate.coverage, logit)
-    for candidate in ranked[len(top) :]:
-        candidate.relevance = _relevance(candidate.coverage, min(logits))
+def _share(weights: dict[str, float], text: str) -> float:
+    held = set(words.terms(text))
+    return sum(weight for term, weight in weights.items() if term in held)
 
 
 def _importance(term: str) -> float:
@@ -80,10 +114,11 @@ def _importance(term: str) -> float:
     return 0.3 if len(term) == 2 and words.is_unspaced(term) else 1  # Half of all pairs straddle two words.
 
 
-def _relevance(coverage: float, logit: float | None) -> float:
-    """Either signal can outweigh the other: the reranker underrates terse notes, and words miss a paraphrase.
+def _relevance(score: float) -> float:
+    return 1 / (1 + math.exp((_EVEN - score) / _SCALE))
 
-    Without a reranker, 40% of the question's weight is enough. See docs/benchmarks.md.
-    """
-    evidence = 12 * (coverage - 0.4) + (0 if logit is None else max(logit, -8.5) + 1.8)
-    return 1 / (1 + math.exp(-evidence / 3))
+
+def _identity(text: str, title: str, terms: Sequence[str]) -> tuple[str, frozenset[str]]:
+    """The same words elsewhere, however laid out, are a copy, unless the question names where they stand."""
+    plain = " ".join(text.replace("`", "").split())  # Other marks may tell: 1.5 is not 15, nor -5 5.
+    return plain, frozenset(words.terms(title)).intersection(terms)

@@ -1,30 +1,23 @@
-"""Chooses the sentences that a model gets to read, since reading the prompt is most of a small model's time."""
+"""Chooses what a model gets to read, since reading the prompt is most of a small model's time."""
 
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 from typing import TypeVar
 
 from leadrope.messages import RELEVANT, Passage, any_relevant
-from leadrope.models.reranker import Reranker
-from leadrope.retrieval.index import Corpus
-from leadrope.retrieval.paragraphs import Paragraph
-from leadrope.retrieval.ranking import RankedSentence, by_words, rerank, tokens_of
+from leadrope.retrieval.corpus import Corpus
+from leadrope.retrieval.paragraphs import Paragraph, tokens_of
+from leadrope.retrieval.ranking import Helpers, Hit, ranked
 from leadrope.text import questions, words
 
-_PARAGRAPHS, _COPIES = 10, 10
-_LEADS, _LINKS, _CLOSEST = 2, 2, 3
-# A sentence that scores this much under the best is not worth its time.
-_MARGIN = 1.3
-_LINK_SHARE = 0.25
-_BROAD_FACTOR = 3
+# A paragraph that scores this much under the best is not worth its time.
+_MARGIN = 5
+_GOOD_PART = 0.2
+_CLOSEST = 2
+_BROAD_FACTOR, _LIST_FACTOR = 3, 2
 _OVERVIEW_PARAGRAPHS = 2000
-_FRAGMENT = 40
-_LABEL = re.compile(rf".{{0,{_FRAGMENT}}}[^.!?。！？]")
-_REFERS_BACK = re.compile(r"(?:He|She|It|They|This|These|That|His|Her|Its|Their|There)\b")
 
-Identity = tuple[str, frozenset[str]]
 T = TypeVar("T")
 
 
@@ -32,7 +25,7 @@ T = TypeVar("T")
 class Selector:
     tokens: int
     """About how much to give for one question; a broad one gets three times that."""
-    reranker: Reranker | None = None
+    helpers: Helpers | None = None
 
     def select(
         self,
@@ -46,7 +39,7 @@ class Selector:
         A summary could be taken to cover everything, so `note` is told how much was read for it.
         """
         if not questions.is_broad(question):
-            return self._about(question, corpora, read, broad=False)
+            return _whole_units(ranked(question, corpora, self.helpers, read), self.tokens, _MARGIN)
         subject = questions.subject(question)
         named = [
             corpus.only(one.name) for corpus in corpora for one in corpus.labels.values() if _names(subject, one.name)
@@ -56,33 +49,13 @@ class Selector:
             found, how = self.overview(paragraphs), "taken evenly from start to end"
             is_all = len(found) == sum(len(paragraph.sentences) for paragraph in paragraphs)
         else:
-            found, how, is_all = self._about(subject, corpora, read, broad=True), "those that best match it", False
+            hits = ranked(subject, corpora, self.helpers, read)
+            found = _whole_units(hits, self.tokens * _BROAD_FACTOR, _MARGIN * _BROAD_FACTOR)
+            how, is_all = "those that best match it", False
         if any_relevant(found) and not is_all:
             total = sum(corpus.size() for corpus in named or corpora)
             note(f"For this request, only {len(found):,} sentences of {total:,} paragraphs were read: {how}.")
         return found
-
-    def _about(
-        self, subject: str, corpora: Sequence[Corpus], read: Collection[Passage], *, broad: bool
-    ) -> list[Passage]:
-        terms = words.keywords(subject) or words.terms(subject)
-        seen, limit = {_identity(passage, terms) for passage in read}, _PARAGRAPHS + len(read)
-        found = (c for corpus in corpora for c in by_words(corpus, terms, _paragraphs(corpus, terms, limit)))
-        ranked = _unseen(found, terms, seen)
-        if ranked and self.reranker and self.reranker.can_read(subject):
-            rerank(subject, ranked, self.reranker)
-            ranked = _best_first(ranked)
-
-        leads = [lead for lead in ranked[:_LEADS] if lead.relevance >= RELEVANT]
-        if not leads:
-            return _within(self.tokens, ranked[:_CLOSEST])
-        if broad:
-            return _within(self.tokens * _BROAD_FACTOR, (c for c in ranked if _is_on_subject(c, leads[0])))
-        links = _unseen(
-            (link for lead in leads for corpus in corpora for link in _links(lead, corpus, terms)), terms, seen
-        )
-        rest = (candidate for candidate in ranked if candidate.score >= ranked[0].score - _MARGIN)
-        return _within(self.tokens, chain(leads[:1], _context(leads[0], ranked, terms), leads, links[:_LINKS], rest))
 
     def overview(self, paragraphs: Sequence[Paragraph]) -> list[Passage]:
         """A digest in the text's own words: a first sentence of each section, then a second, and so on.
@@ -123,88 +96,36 @@ def _spread(items: Sequence[T]) -> list[T]:
     return [items[n] for n in order]
 
 
-def _is_on_subject(candidate: RankedSentence, best: RankedSentence) -> bool:
-    """The reranker has time for only a few sentences, and a broad answer needs many."""
-    if candidate.coverage >= 0.7 * best.coverage:
-        candidate.relevance = max(candidate.relevance, RELEVANT)
-    return candidate.relevance >= RELEVANT
+def _whole_units(hits: Sequence[Hit], tokens: int, margin: float) -> list[Passage]:
+    """The best paragraphs, each with the rest of its list or table if that fits. A document's stand in its order."""
+    relevant = [hit for hit in hits if hit.relevance >= RELEVANT]
+    wanted = [*_covering(relevant), *(hit for hit in relevant if hit.score >= hits[0].score - margin)]
+    chosen: dict[Paragraph, Hit] = {}
+    for hit in wanted or hits[:_CLOSEST]:
+        room = tokens - _size(chosen)
+        # Half a procedure is worse than none, so the best hit's may take more than its share.
+        most = room * (1 if chosen or hit.paragraph.is_row else _LIST_FACTOR)
+        unit = [one for one in hit.corpus.unit_of(hit.paragraph) if one not in chosen]
+        if _size(unit) <= most:
+            chosen |= dict.fromkeys(unit, hit)
+        elif not chosen or _size([hit.paragraph]) <= room:
+            chosen.setdefault(hit.paragraph, hit)
+    sources = list(dict.fromkeys(paragraph.source for paragraph in chosen))
+    in_order = sorted(chosen, key=lambda paragraph: (sources.index(paragraph.source), paragraph.start))
+    return [passage for paragraph in in_order for passage in chosen[paragraph].passages(paragraph)]
 
 
-def _context(best: RankedSentence, ranked: Sequence[RankedSentence], terms: Sequence[str]) -> Iterator[RankedSentence]:
-    """The neighbours that a sentence needs: one that it refers to or that refers to it, and those of a fragment."""
-    paragraph = sorted((c for c in ranked if c.paragraph is best.paragraph), key=lambda c: c.sentence.start)
-    place = paragraph.index(best)
-    before, after = paragraph[max(place - 1, 0) : place], paragraph[place + 1 : place + 2]
-    for neighbour in before + after:
-        later = best if neighbour in before else neighbour
-        if (
-            _REFERS_BACK.match(later.sentence.text)
-            or min(len(best.sentence.text), len(later.sentence.text)) < _FRAGMENT
-            or (later is best and _LABEL.fullmatch(neighbour.sentence.text))
-        ):
-            yield replace(neighbour, relevance=best.relevance)
-    for figure in (term for term in terms if words.is_figure(term) and term not in best.terms):  # "In 2019, ..."
-        yield from [replace(c, relevance=best.relevance) for c in paragraph[:place] if figure in c.terms][-1:]
+def _covering(hits: Sequence[Hit]) -> Iterator[Hit]:
+    """The best, and those that add a good part of the question: of two things compared, one may fill the first places."""
+    covered = set[str]()
+    for hit in hits:
+        if hit is hits[0] or sum(hit.weights[term] for term in hit.terms - covered) >= _GOOD_PART:
+            covered |= hit.terms
+            yield hit
 
 
-def _links(lead: RankedSentence, corpus: Corpus, terms: Sequence[str]) -> Iterator[RankedSentence]:
-    """The second hop: in documents whose title the lead names, the sentences with the rest of the question."""
-    names = sorted(words.names(f"in {lead.sentence.text}"))
-    rest = [term for term in terms if term not in lead.terms]
-
-    def is_named(paragraph: Paragraph) -> bool:
-        title = set(words.keywords(re.split(r"[(,.\n]", paragraph.heading or paragraph.name)[0]))
-        return paragraph.name != lead.paragraph.name and title <= lead.terms and not title.isdisjoint(names)
-
-    hits = _paragraphs(corpus, [*rest, *names], _PARAGRAPHS, names) if names else []
-    for link in by_words(corpus, rest or terms, [hit for hit in hits if is_named(hit[0])]):
-        if link.share >= _LINK_SHARE:
-            is_first = link.sentence.start == link.paragraph.start  # That one says what the subject is.
-            score = link.share + 0.3 * (is_first + link.score - link.coverage)
-            yield replace(link, score=score, relevance=lead.relevance)
-
-
-def _paragraphs(
-    corpus: Corpus, terms: Sequence[str], limit: int, headed: Sequence[str] = ()
-) -> list[tuple[Paragraph, float]]:
-    """The best different ones: a folder often holds several versions of a document."""
-    hits: dict[Identity, tuple[Paragraph, float]] = {}
-    for hit in corpus.search(terms, limit * _COPIES, headed=headed):
-        if len(hits) < limit:
-            hits.setdefault(_identity(hit[0], terms), hit)
-    return list(hits.values())
-
-
-def _identity(passage: Passage | Paragraph, terms: Sequence[str]) -> Identity:
-    """The same words elsewhere, however laid out, are a copy, unless the question names where they stand."""
-    text = " ".join(passage.text.replace("`", "").split())  # Other marks may tell: 1.5 is not 15, nor -5 5.
-    return text, frozenset(words.terms(passage.title)).intersection(terms)
-
-
-def _unseen(
-    candidates: Iterable[RankedSentence], terms: Sequence[str], seen: Collection[Identity]
-) -> list[RankedSentence]:
-    unseen: dict[Identity, RankedSentence] = {}
-    for candidate in _best_first(candidates):
-        if (identity := _identity(candidate.sentence, terms)) not in seen:
-            unseen.setdefault(identity, candidate)
-    return list(unseen.values())
-
-
-def _best_first(candidates: Iterable[RankedSentence]) -> list[RankedSentence]:
-    return sorted(candidates, key=lambda candidate: -candidate.score)
-
-
-def _within(tokens: int, candidates: Iterable[RankedSentence]) -> list[Passage]:
-    """As many as fit, source by source with the best first, and within each in the order of the text."""
-    passages: dict[Passage, Passage] = {}
-    for candidate in candidates:
-        known = passages.get(candidate.sentence)
-        if not known or known.relevance < candidate.relevance:
-            passages[candidate.sentence] = replace(candidate.sentence, relevance=candidate.relevance)
-    chosen = list(_fitting(tokens, passages.values()))
-    sources = list(dict.fromkeys(passage.source for passage in chosen))
-    return sorted(chosen, key=lambda passage: (sources.index(passage.source), passage.start))
+def _size(paragraphs: Iterable[Paragraph]) -> int:
+    return sum(tokens_of(passage.shown) for paragraph in paragraphs for passage in paragraph.sentences)
 
 
 def _fitting(tokens: int, passages: Iterable[Passage]) -> Iterator[Passage]:

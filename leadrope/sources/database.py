@@ -42,19 +42,21 @@ def _is_foreign(file: Path) -> bool:
 class Database:
     """A file in the cache, or without a name a database in memory. Threads and processes may share it."""
 
-    def __init__(self, name: str | None, schema: str, version: int) -> None:
+    def __init__(self, name: str | None, schema: str, migrations: Sequence[str] = ()) -> None:
+        """`schema` is that of version 1, and each migration leads to the next."""
+        steps = [schema, *migrations]
         self._path = folder() / name if name else None
         self._lock = threading.Lock()
         with self._explained():
             if self._path is None:
-                self._open(":memory:", schema, version)
+                self._open(":memory:", steps)
                 return
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._path.touch(mode=0o600)  # SQLite gives its journal the same mode.
             with FileLock(self._path.with_suffix(".lock"), mode=0o600):
                 if _is_foreign(self._path):
                     raise SourceError(f"`{self._path}` is not leadrope's. Set LEADROPE_CACHE to another folder.")
-                self._open(self._path, schema, version)
+                self._open(self._path, steps)
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
@@ -77,15 +79,15 @@ class Database:
         with self._lock, self._explained():
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def _open(self, target: str | Path, schema: str, version: int) -> None:
+    def _open(self, target: str | Path, steps: Sequence[str]) -> None:
         self._connection = connection = sqlite3.connect(target, timeout=_BUSY_SECONDS, check_same_thread=False)
         weakref.finalize(self, connection.close)
         [(found,)] = connection.execute("PRAGMA user_version")
-        if found > version:
+        if found > len(steps):
             raise SourceError(f"`{target}` was written by a newer leadrope. Upgrade, or run `leadrope clear`.")
         connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
-        if not found:
-            connection.executescript(f"BEGIN; {schema}; PRAGMA user_version = {version}; COMMIT")
+        if found < len(steps):
+            connection.executescript(f"BEGIN; {'; '.join(steps[found:])}; PRAGMA user_version = {len(steps)}; COMMIT")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

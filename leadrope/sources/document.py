@@ -1,9 +1,14 @@
-"""The text of a file or page."""
+"""What every reader gives: texts in plain Markdown, with headings, lists, listings and table rows but no emphasis."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from leadrope.errors import SourceError
+
+MAX_CHARACTERS = 20_000_000
+MAX_UNPACKED_BYTES = 100_000_000
+
+Parts = dict[str, str]
+"""Texts, by what a citation adds to the source: `#page=3`, or nothing. Offsets count within one."""
 
 
 class Unreadable(SourceError):
@@ -12,7 +17,8 @@ class Unreadable(SourceError):
 
 @dataclass(frozen=True)
 class Document:
-    parts: Mapping[str, str] = field(default_factory=dict)
-    """Texts, by what a citation adds to the source: `#page=3`, or nothing. Offsets count within one."""
+    parts: Parts = field(default_factory=dict)
     title: str = ""
     """Words to find it by that may not be in the text, such as its file's name."""
+    is_code: bool = False
+    """If so, no mark in it is Markdown."""

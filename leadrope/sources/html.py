@@ -1,12 +1,15 @@
 """The text that a reader sees in HTML, as plain Markdown: headings, paragraphs, list items and table rows."""
 
 import warnings
+from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any
 
 import lxml.html
 from lxml import etree
 
-from leadrope.sources.document import Unreadable
+from leadrope.sources.document import MAX_CHARACTERS, Unreadable
+from leadrope.sources.html_tables import grid_of
 from leadrope.text.words import bare
 
 _UNSEEN = frozenset(("head", "nav", "noscript", "script", "style", "svg", "template"))
@@ -14,11 +17,12 @@ BLOCKS = frozenset(
     """address article aside blockquote br caption details div dl fieldset figcaption figure footer form header hr main
     ol p pre section summary table ul""".split()  # noqa: SIM905
 )
-_LINES = {"li": "- ", "dt": "- ", "tr": "| "} | {f"h{level}": "#" * level + " " for level in range(1, 7)}
+_LINES = {"li": "- ", "dt": "- "} | {f"h{level}": "#" * level + " " for level in range(1, 7)}
 _OF_THE_HEAD = frozenset(("base", "link", "meta", "noscript", "script", "style", "template", "title"))
-_APART = frozenset(("button", "dd", "label", "option"))
-# Inside a list item or a table row, blocks stay on its line, unless that is long enough to be the page's layout.
-_MAX_LINE = 400
+_APART = frozenset(("button", "dd", "label", "option", "td", "th"))
+_STRUCK = frozenset(("del", "s", "strike"))
+# Inside a list item or a cell, blocks stay on its line, unless that is long enough to be the page's layout.
+_MAX_LINE, _MAX_CELL = 400, 1000
 
 
 def visible_text(html: str) -> str:
@@ -60,10 +64,44 @@ def parse(html: str) -> Any:
     return root
 
 
-def _is_unseen(element: Any) -> bool:
+def is_hidden(element: Any) -> bool:
     # A whole page that is hidden is waiting for its script to show it.
-    is_hidden = "hidden" in element.attrib or "display:none" in element.get("style", "").replace(" ", "")
-    return element.tag in _UNSEEN or (is_hidden and element.tag not in ("html", "body"))
+    is_marked = "hidden" in element.attrib or "display:none" in element.get("style", "").replace(" ", "")
+    return is_marked and element.tag not in ("html", "body")
+
+
+def is_struck(element: Any) -> bool:
+    return element.tag in _STRUCK or "line-through" in element.get("style", "")
+
+
+def _is_unseen(element: Any) -> bool:
+    return element.tag in _UNSEEN or is_hidden(element) or is_struck(element)
+
+
+def _holds_data(table: Any) -> bool:
+    """Other tables lay out a page."""
+    return (
+        table.find("*//table") is None
+        and all(len(cell.text_content()) <= _MAX_CELL for cell in table.iter("td"))
+        and bool(table.xpath("tr/*[2] | */tr/*[2]"))
+    )
+
+
+def _rows(table: Any) -> Iterator[str]:
+    """A cell that spans rows or columns is in each. Several rows of headers become one."""
+    texts = {cell: " ".join(_Lines().of(cell).split()).replace("|", "\\|") for cell in table.iter("td", "th")}
+    grid, size = [], 0
+    for row, cells in grid_of(table):
+        if (size := size + sum(len(texts[cell]) + 3 for cell in cells.values())) > MAX_CHARACTERS:
+            raise Unreadable(f"a table of it has over {MAX_CHARACTERS:,} characters. Split it")
+        if not (_is_unseen(row) or _is_unseen(row.getparent())) and any(texts[cell] for cell in cells.values()):
+            grid.append(list(cells.values()))
+    depth = next((n for n, cells in enumerate(grid) if any(cell.tag == "td" and texts[cell] for cell in cells)), 0)
+    rows = [[texts[cell] for cell in (cells if len(set(cells)) > 1 else cells[:1])] for cells in grid]
+    stacked = [row for row in rows[:depth] if len(row) > 1]
+    header = [" ".join(filter(None, dict.fromkeys(column))) for column in zip_longest(*stacked)]
+    for row in filter(None, [*(row for row in rows[:depth] if len(row) == 1), header, *rows[depth:]]):
+        yield f"| {' | '.join(row)} |"
 
 
 def _is_definition(element: Any) -> bool:
@@ -77,19 +115,41 @@ class _Lines:
         self._length = self._depth = 0
         self._mark = self._gap = ""
         self._is_defining = False
+        self._numbers: dict[Any, int] = {}
 
     def of(self, root: Any) -> str:
         walk = etree.iterwalk(root, events=("start", "end"))
         for event, element in walk:
-            opens, is_seen = event == "start", not _is_unseen(element)
-            if is_seen:
-                self._edge(element, opens)
-            elif opens:
+            opens = event == "start"
+            if opens and (_is_unseen(element) or self._took_whole(element)):
                 walk.skip_subtree()
                 continue
-            self._add((element.text if opens else element.tail) or "")
+            if not _is_unseen(element):
+                self._edge(element, opens)
+            if opens or element is not root:
+                self._add((element.text if opens else element.tail) or "")
         self._break("")
         return "".join(self._done).strip()
+
+    def _took_whole(self, element: Any) -> bool:
+        """Tables and listings keep their lines."""
+        if element.tag == "table" and _holds_data(element):
+            caption = "".join(" ".join(one.text_content().split()) + "\n\n" for one in element.iterfind("caption"))
+            text = caption + "\n".join(_rows(element))
+        elif element.tag == "pre" and (listing := element.text_content().strip("\n")).strip():
+            text = f"```\n{listing}\n```"
+        else:
+            return False
+        self._break("\n\n")
+        self._done += [self._gap, text]
+        return True
+
+    def _number(self, item: Any) -> str:
+        if item.tag != "li" or (parent := item.getparent()).tag != "ol":
+            return ""
+        start = parent.get("start", "")[:6]
+        self._numbers[parent] = self._numbers.get(parent, int(start) - 1 if start.isdecimal() else 0) + 1
+        return f"{self._numbers[parent]}. "
 
     def _edge(self, element: Any, opens: bool) -> None:
         tag = element.tag
@@ -101,13 +161,13 @@ class _Lines:
         elif tag in _LINES:
             self._break("\n\n" if tag.startswith("h") else "\n")
             self._depth += 1 if opens else -1
-            self._mark = _LINES[tag] if opens else ""
+            self._mark = (self._number(element) or _LINES[tag]) if opens else ""
         elif tag in BLOCKS and self._is_defining:
             self._add(" ")
         elif tag in BLOCKS and (tag == "table" or not self._depth or self._length > _MAX_LINE):
             self._break("\n\n")
-        elif tag in ("td", "th"):
-            self._add(" " if opens else " | ")
+        elif tag == "tr":
+            self._break("\n")
         elif tag in BLOCKS or tag in _APART:
             self._add(" ")
         elif tag == "sup" and opens and next(element.itertext(), "")[:1].isdigit():
@@ -122,7 +182,7 @@ class _Lines:
 
     def _break(self, gap: str) -> None:
         line = " ".join("".join(self._line).split())
-        if line.strip("| "):
+        if line:
             # Indented, a comment in a listing is no heading.
             self._done += [self._gap, self._mark or " " * line.startswith("#"), line]
             self._gap = self._mark = ""

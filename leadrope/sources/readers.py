@@ -3,30 +3,26 @@
 import gzip
 import io
 import json
-import re
-import threading
 import zipfile
 import zlib
-from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 
 from leadrope.sources.decoding import encoding_of, page_text
-from leadrope.sources.document import Unreadable
+from leadrope.sources.document import MAX_CHARACTERS, Document, Parts, Unreadable
 from leadrope.sources.html import visible_text
+from leadrope.sources.mail import read_mail, unread_attachments
+from leadrope.sources.ocr import read_image
+from leadrope.sources.office import check_unpacked, read_office
+from leadrope.sources.pdf import read_pdf, unread_pages
 
-MAX_CHARACTERS = 20_000_000
-_MAX_UNPACKED_BYTES = 100_000_000
-_STAMP_CHARACTERS, _NAMED_RANGES = 100, 8
+_MAX_PACKED_BYTES = 200_000_000
 _HTML = (".html", ".htm", ".xhtml")
-_OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"
-
-Parts = dict[str, str]
-
-_pdfium_lock = threading.Lock()  # PDFium is not thread-safe.
+_OFFICE = (".docx", ".docm", ".doc", ".odt", ".rtf", ".pptx", ".ppsx", ".ppt", ".odp")
+_CODE = """.c .cc .cpp .cs .css .go .h .hpp .java .jl .js .jsx .kt .lua .m .pl .py .r .rb .rs .scala .sh
+    .sql .swift .tex .ts .tsx"""
 
 
 def read_text(data: bytes) -> Parts:
@@ -37,52 +33,8 @@ def read_html(data: bytes) -> Parts:
     return {"": visible_text(page_text(data))}
 
 
-def read_pdf(data: bytes) -> Parts:
-    import pypdfium2
-
-    pages, size = {}, 0
-    try:
-        with _pdfium_lock, pypdfium2.PdfDocument(data) as pdf:
-            for number, page in enumerate(pdf, 1):
-                # PDFium marks a hyphen at the end of a line with one of these two.
-                text = page.get_textpage().get_text_range().translate({0x02: None, 0xFFFE: None, 0x0D: None})
-                page.close()
-                pages[f"#page={number}"] = text
-                if (size := size + len(text)) > MAX_CHARACTERS:
-                    raise Unreadable(f"it has over {MAX_CHARACTERS:,} characters. Split it")
-    except pypdfium2.PdfiumError as error:
-        raise Unreadable("it is encrypted" if "password" in str(error) else "it is not a whole PDF") from None
-    if not any(map(str.strip, pages.values())):
-        raise Unreadable("it has no text, and is probably a scan. Run OCR on it")
-    return pages
-
-
-def unread_pages(parts: Parts) -> str:
-    """Says which pages of a PDF gave no text but what is stamped on others too, such as a scanner's name."""
-    pages = [re.sub(r"[\d\W]", "", text) for part, text in parts.items() if part.startswith("#page=")]
-    counts = Counter(pages)
-    bare = [n for n, text in enumerate(pages, 1) if not text or (counts[text] > 1 and len(text) < _STAMP_CHARACTERS)]
-    if not bare or (len(bare) == len(pages) and all(pages)):
-        return ""
-    runs = [[n for _, n in run] for _, run in groupby(enumerate(bare), lambda pair: pair[1] - pair[0])]
-    named = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:_NAMED_RANGES])
-    more = ", …" * (len(runs) > _NAMED_RANGES)
-    return f"there is no text on {len(bare)} of its {len(pages)} pages ({named}{more}). If they are scans, run OCR"
-
-
-def read_docx(data: bytes) -> Parts:
-    import mammoth
-
-    if data.startswith(_OFFICE_CONTAINER):
-        raise Unreadable("it is encrypted, or in Word's old format")
-    try:
-        _check_unpacked([one for one in zipfile.ZipFile(io.BytesIO(data)).infolist() if "/media/" not in one.filename])
-        html = mammoth.convert_to_html(io.BytesIO(data), convert_image=lambda _: [], style_map="p.Title => h1:fresh")
-    except Unreadable:
-        raise
-    except Exception:  # A damaged file fails wherever the parser happens to be.
-        raise Unreadable("it is not a whole Word document") from None
-    return {"": visible_text(html.value)}
+def read_csv(data: bytes) -> Parts:
+    return read_office(read_text(data)[""].encode(), "csv")
 
 
 def read_epub(data: bytes) -> Parts:
@@ -91,7 +43,7 @@ def read_epub(data: bytes) -> Parts:
         if "META-INF/rights.xml" in book.namelist():
             raise Unreadable("it is locked by its seller")
         chapters = [member for member in book.infolist() if member.filename.lower().endswith(_HTML)]
-        _check_unpacked(chapters)
+        check_unpacked(chapters)
         parts = {}
         for chapter in chapters:
             with suppress(Unreadable):  # A blank page.
@@ -103,9 +55,10 @@ def read_epub(data: bytes) -> Parts:
     return parts
 
 
-def _check_unpacked(members: list[zipfile.ZipInfo]) -> None:
-    if sum(member.file_size for member in members) > _MAX_UNPACKED_BYTES:
-        raise Unreadable(f"it unpacks to over {_MAX_UNPACKED_BYTES // 10**6} MB. Split it")
+def read_attached(name: str, data: bytes) -> Parts:
+    if (reader := _reader_of(name)) is READERS[".eml"]:  # Each level would begin the limits anew.
+        return read_mail(data, lambda *_: {"": ""})
+    return reader.read(data)
 
 
 def read_rows(data: bytes) -> Parts:
@@ -130,15 +83,23 @@ def _shown(value: object) -> str:
 class Reader:
     read: Callable[[bytes], Parts]
     max_bytes: int = MAX_CHARACTERS
+    is_page: bool = True
+    """Whether a file of this kind is one thing, of which `collect` can make a record."""
 
 
+_CODE_READER = Reader(read_text, is_page=False)
 READERS = {
     **dict.fromkeys((".md", ".markdown", ".txt", ".text", ".rst"), Reader(read_text)),
     **dict.fromkeys(_HTML, Reader(read_html)),
-    ".pdf": Reader(read_pdf, 200_000_000),
-    ".docx": Reader(read_docx, 200_000_000),
-    ".epub": Reader(read_epub, 200_000_000),
-    ".jsonl": Reader(read_rows),
+    ".pdf": Reader(read_pdf, _MAX_PACKED_BYTES),
+    **dict.fromkeys(_OFFICE, Reader(read_office, _MAX_PACKED_BYTES)),
+    ".epub": Reader(read_epub, _MAX_PACKED_BYTES),
+    ".eml": Reader(lambda data: read_mail(data, read_attached), 50_000_000),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), Reader(read_office, is_page=False)),
+    **dict.fromkeys((".csv", ".tsv"), Reader(read_csv, is_page=False)),
+    ".jsonl": Reader(read_rows, is_page=False),
+    **dict.fromkeys((".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp"), Reader(read_image, 50_000_000, is_page=False)),
+    **dict.fromkeys(_CODE.split(), _CODE_READER),
 }
 
 
@@ -148,15 +109,19 @@ def kind_of(name: str) -> str:
     return dot + ending if dot else ""
 
 
-def read_file(path: Path) -> Parts:
+def read_file(path: Path) -> Document:
     reader, data = opened(path)
-    return reader.read(data)
+    return Document(reader.read(data), Path(path.name.removesuffix(".gz")).stem, is_code=reader is _CODE_READER)
+
+
+def unread(parts: Parts) -> str:
+    """Says which parts of a document gave no text, if any."""
+    return unread_pages(parts) or unread_attachments(parts)
 
 
 def opened(path: Path) -> tuple[Reader, bytes]:
     """The reader for a file's kind, and its bytes, unpacked and within that reader's limit."""
-    if (reader := READERS.get(kind_of(path.name))) is None:
-        raise Unreadable("it is not a kind of file that can be read")
+    reader = _reader_of(path.name)
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             data = file.read(reader.max_bytes + 1)
@@ -165,3 +130,9 @@ def opened(path: Path) -> tuple[Reader, bytes]:
     if len(data) > reader.max_bytes:
         raise Unreadable(f"it is over {reader.max_bytes // 10**6} MB. Split it")
     return reader, data
+
+
+def _reader_of(name: str) -> Reader:
+    if (reader := READERS.get(kind_of(name))) is None:
+        raise Unreadable("it is not a kind of file that can be read")
+    return reader

@@ -63,6 +63,11 @@ def keywords(text: str) -> list[str]:
     return [term for term in dict.fromkeys(kept) if not (is_unspaced(term) and _EMPTY.intersection(term))]
 
 
+def spans(text: str) -> list[tuple[int, int]]:
+    """Where each word stands, or each character of a script without spaces."""
+    return [found.span() for found in re.finditer(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[{_INDIC}])+", text)]
+
+
 def numbers(text: str) -> set[str]:
     return {term for term in keywords(text) if term[0].isdigit()}
 

@@ -8,14 +8,27 @@ from pathlib import Path
 from leadrope.errors import UsageError
 from leadrope.grammars.schema.document import Schema
 from leadrope.messages import Context, Passage, Step, any_relevant, passages_of
-from leadrope.retrieval.index import Corpus
+from leadrope.retrieval.corpus import Corpus
+from leadrope.retrieval.embedding import Embedding
 from leadrope.retrieval.library import Library
+from leadrope.retrieval.mentions import mentions
 from leadrope.retrieval.paragraphs import Paragraph
+from leadrope.retrieval.selection import Selector
 from leadrope.shapes import Quote
 from leadrope.tool import Tool
-from leadrope.tools.queries import MAX_CALLS, MAX_QUERY, Query, clipped, question_for, selector
+from leadrope.tools.queries import MAX_CALLS, MAX_QUERY, Query, clipped, helpers_for, passing_corpus, question_for
 
-_TOOLS = ("search_documents", "more_results", "read_around")
+_TOOLS = ("search_documents", "more_results", "read_around", "files_mentioning")
+_FILE_QUESTIONS = [
+    ("Which documents say anything about flood insurance?", "flood insurance"),
+    ("When was the Bergen tram opened?", None),
+    ("Which file holds the printer's settings?", None),
+    ("¿En qué archivos aparece Ola Brandt?", "Ola Brandt"),
+    ("What do my notes say about tides?", None),
+    ("Which companies does the report mention?", None),
+    ("list all my notes that mention the K2 pump", "K2 pump"),
+    ("who sang the theme song of the film goldfinger", None),
+]
 # Beyond this many files, the grammar names only those that a search has shown.
 _MAX_LISTED = 500
 _NOTED_PROBLEMS = 3
@@ -26,23 +39,31 @@ class Documents:
 
     Args:
         paths: Folders or files.
-        tokens: About how much one search gives the model to read.
-        rerank: Whether a small model reorders what keywords find. It is fetched if it is not on disk.
+        tokens: About how much one search gives the model to read. By default, what its policy says.
+        rerank: Whether two small models search by meaning and reorder what is found. They are fetched if need be.
     """
 
-    def __init__(self, *paths: str | os.PathLike[str], tokens: int = 280, rerank: bool = True) -> None:
+    def __init__(self, *paths: str | os.PathLike[str], tokens: int | None = None, rerank: bool = True) -> None:
         if not paths:
             raise UsageError('`Documents` needs a folder or file, such as `Documents("notes/")`.')
         self._library = Library([Path(path).expanduser() for path in paths])
-        self._selector = selector(tokens, rerank)
+        self._tokens, self._helpers = tokens, helpers_for(tokens, rerank)
+        self._embedding = self._helpers and Embedding(self._helpers.embedder)
+        self._refresh()
 
     def __len__(self) -> int:
         return len(self._library.corpus.labels) + len(self._library.archives)
 
     def search(self, question: str) -> list[Passage]:
         """What a model would be given to read for this question."""
+        self._refresh()
+        return self._selector(Context(())).select(question, self._corpora(question))
+
+    def finish_indexing(self) -> None:
+        """Wait until every paragraph can be found by its meaning. Otherwise that catches up in the background."""
         self._library.refresh()
-        return self._selector.select(question, self._corpora(question))
+        if self._embedding:
+            self._embedding.finish(self._library.corpus)
 
     def surroundings(self, quote: Quote) -> tuple[str, str] | None:
         """The text before and after a citation, if it is from these documents as they now are."""
@@ -62,6 +83,7 @@ class Documents:
             source(self.search_documents, narrow=self._real_sources, first_call=_the_question),
             source(self.more_results, narrow=_after_a_find, repeatable=True),
             source(self.read_around, narrow=self._sources_hit),
+            source(self.files_mentioning, final=True, examples=_FILE_QUESTIONS),
         ]
 
     def search_documents(self, query: Query, context: Context, source: str = "") -> list[Passage]:
@@ -72,22 +94,42 @@ class Documents:
         """
         steps = _own(context.steps_of_task)
         if not steps:
-            self._library.refresh()
-        question = question_for(query, context, first=not steps)
-        corpora = [self._library.corpus.only(source)] if source else self._corpora(question)
-        found = self._selector.select(question, corpora, passages_of(steps), context.note)
-        self._note_unread(found, context)
-        return found
+            self._refresh()
+        read = {(passage.source, passage.start) for passage in passages_of(steps)}
+        found = self._select(question_for(query, context, first=not steps), source, context)
+        return [passage for passage in found if (passage.source, passage.start) not in read]
 
     def more_results(self, context: Context) -> list[Passage]:
         """Get the next results of the last search."""
         last = [step for step in context.steps_of_task if step.tool == "search_documents"][-1].arguments
-        return self.search_documents(last["query"], context, last.get("source", ""))
+        return self._select(last["query"], last.get("source", ""), context, passages_of(_own(context.steps_of_task)))
+
+    def files_mentioning(self, words: Query, context: Context) -> list[Passage]:
+        """List every one of the user's files that mentions some words."""
+        self._library.refresh()
+        found = mentions(self._library.corpus, words)
+        self._note_unread([], context)
+        context.note(f"Files that have the words “{words}”: {len(found):,} of {len(self._library.corpus.labels):,}.")
+        return found
 
     def read_around(self, source: str, context: Context) -> list[Passage]:
         """Read the text around the results from one file."""
         read = passages_of(_own(context.steps_of_task))
-        return self._selector.around(read, self._library.corpus.only(source).read())
+        return self._selector(context).around(read, self._library.corpus.only(source).read())
+
+    def _select(self, question: str, source: str, context: Context, read: Sequence[Passage] = ()) -> list[Passage]:
+        corpora = [self._library.corpus.only(source)] if source else self._corpora(question)
+        found = self._selector(context).select(question, corpora, read, context.note)
+        self._note_unread(found, context)
+        return found
+
+    def _selector(self, context: Context) -> Selector:
+        return Selector(self._tokens or context.reading_tokens, self._helpers)
+
+    def _refresh(self) -> None:
+        self._library.refresh()
+        if self._embedding:
+            self._embedding.follow(self._library.corpus)
 
     def _note_unread(self, found: Sequence[Passage], context: Context) -> None:
         """The gaps in the files that were found; or if nothing was, in any file, since the answer may be there."""
@@ -118,7 +160,7 @@ class Documents:
 
     def _corpora(self, question: str) -> list[Corpus]:
         articles = [article for archive in self._library.archives for article in archive.articles(question)]
-        return [self._library.corpus, *([Corpus.of(articles)] if articles else [])]
+        return [self._library.corpus, *([passing_corpus(articles, self._helpers)] if articles else [])]
 
     def _real_sources(self, context: Context) -> dict[str, Schema] | None:
         labels = self._library.corpus.labels.values()
@@ -147,4 +189,5 @@ def _the_question(context: Context) -> dict[str, str] | None:
 
 def _after_a_find(context: Context) -> dict[str, Schema] | None:
     steps = _own(context.steps_of_task)
-    return {} if 0 < len(steps) < MAX_CALLS and any_relevant(steps[-1].passages) else None
+    has_searched = any(step.tool == "search_documents" for step in steps)
+    return {} if has_searched and len(steps) < MAX_CALLS and any_relevant(steps[-1].passages) else None

@@ -1,12 +1,15 @@
 """What the tools that search have in common."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 from pydantic import Field
 
 from leadrope.messages import Context
-from leadrope.models import reranker
-from leadrope.retrieval.selection import Selector
+from leadrope.retrieval.corpus import Corpus, DocumentName
+from leadrope.retrieval.embedding import AT_ONCE
+from leadrope.retrieval.ranking import Helpers, helpers
+from leadrope.sources.document import Document
 from leadrope.system.ranges import check_range
 
 MAX_QUERY = 300
@@ -17,9 +20,17 @@ _AROUND = 1200
 Query = Annotated[str, Field(min_length=1, max_length=MAX_QUERY)]
 
 
-def selector(tokens: int, rerank: bool) -> Selector:
-    check_range("tokens", tokens or 0, 1, whole=True)
-    return Selector(tokens, reranker.available() if rerank else None)
+def helpers_for(tokens: int | None, rerank: bool) -> Helpers | None:
+    check_range("tokens", tokens, 1, whole=True)
+    return helpers() if rerank else None
+
+
+def passing_corpus(documents: Iterable[tuple[DocumentName, Document]], helpers: Helpers | None) -> Corpus:
+    """Of pages that were found for one question. Only so much of them is searched by meaning as is quickly embedded."""
+    corpus = Corpus.of(documents)
+    if helpers:
+        corpus.embed(helpers.embedder, AT_ONCE)
+    return corpus
 
 
 def clipped(before: str, after: str) -> tuple[str, str]:

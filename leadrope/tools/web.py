@@ -15,10 +15,11 @@ from leadrope.errors import SourceError, UsageError
 from leadrope.grammars.schema.document import Schema
 from leadrope.messages import Context, Passage, Step, any_relevant, passages_of
 from leadrope.passwords import split_login
-from leadrope.retrieval.index import Corpus, DocumentName
+from leadrope.retrieval.corpus import DocumentName
+from leadrope.retrieval.selection import Selector
 from leadrope.shapes import Quote
 from leadrope.sources.document import Document
-from leadrope.sources.readers import unread_pages
+from leadrope.sources.pdf import unread_pages
 from leadrope.sources.web.cache import Cache, SavedPage
 from leadrope.sources.web.fetch import Fetcher
 from leadrope.sources.web.logins import Logins
@@ -28,7 +29,7 @@ from leadrope.sources.web.search import Hit, engine_for
 from leadrope.system.ranges import check_range
 from leadrope.text import questions, words
 from leadrope.tool import Tool
-from leadrope.tools.queries import MAX_CALLS, MAX_QUERY, Query, clipped, question_for, selector
+from leadrope.tools.queries import MAX_CALLS, MAX_QUERY, Query, clipped, helpers_for, passing_corpus, question_for
 
 log = logging.getLogger("leadrope")
 
@@ -65,7 +66,7 @@ class Web:
         allow_hosts: Iterable[str] = (),
         approve: Callable[[str], bool] | None = None,
         pages: int = 4,
-        tokens: int = 320,
+        tokens: int | None = None,
         rerank: bool = True,
     ) -> None:
         check_range("pages", pages or 0, 1, 20, whole=True)
@@ -76,7 +77,7 @@ class Web:
         self._news, self._approve, self._count = news, approve, pages
         self._cache = Cache()
         self._pages = Pages(Fetcher([allow_hosts] if isinstance(allow_hosts, str) else list(allow_hosts)), self._cache)
-        self._selector = selector(tokens, rerank)
+        self._tokens, self._helpers = tokens, helpers_for(tokens, rerank)
 
     def surroundings(self, quote: Quote) -> tuple[str, str] | None:
         """The text before and after a citation, if its page is saved."""
@@ -150,9 +151,13 @@ class Web:
         for page in pages:
             if unread := unread_pages(page.parts):
                 context.note(f"{page.url} is read in part: {unread}.")
-        corpus = Corpus.of((DocumentName(page.url, page.url), Document(page.parts)) for page in pages)
+        documents = ((DocumentName(page.url, page.url), Document(dict(page.parts))) for page in pages)
+        corpus, selector = (
+            passing_corpus(documents, self._helpers),
+            Selector(self._tokens or context.reading_tokens, self._helpers),
+        )
         dates = {page.url + part: date.fromtimestamp(page.saved) for page in pages if page.stale for part in page.parts}
-        found = self._selector.select(question, [corpus], passages_of(_own(context.steps_of_task)), context.note)
+        found = selector.select(question, [corpus], passages_of(_own(context.steps_of_task)), context.note)
         return [replace(passage, saved=dates.get(passage.source)) for passage in found]
 
     def _safe_searches(self, context: Context) -> dict[str, Schema] | None:

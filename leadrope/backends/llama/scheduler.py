@@ -13,6 +13,7 @@ from leadrope.backends.llama.machine import Crowding
 from leadrope.backends.llama.native import Chunk, LlamaContext
 from leadrope.backends.llama.preambles import MIN_TOKENS, Preambles
 from leadrope.errors import ModelError
+from leadrope.system import cores
 from leadrope.text.prefixes import common_length
 
 # Cells kept free for each running job when another is admitted, so that few have to be set back.
@@ -80,7 +81,8 @@ class Scheduler:
     def _serve(self) -> None:
         while self._admit():
             try:
-                self._pass()
+                with cores.claimed():
+                    self._pass()
             except Exception as error:  # The callers get it; the thread serves the next ones.
                 for job, slot in self._running.items():
                     job.fail(error)

@@ -1,11 +1,10 @@
 """A job's line to the model, and the account of what it has cost."""
 
-import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from leadrope.backends.backend import Generation, Piece, Request, drain
+from leadrope.backends.backend import Generation, Request, drain
 from leadrope.engine.model import Model
 from leadrope.engine.settings import Settings
 from leadrope.errors import ModelError
@@ -64,10 +63,3 @@ class Asker:
     def check(self) -> None:
         if self._cancelled.passed:
             raise Cancelled
-
-
-def lead_of(piece: Piece) -> float:
-    """A token's share of the probability that it and the next best have together."""
-    if piece.logprob is None or piece.rival is None or piece.rival.logprob is None:
-        return 1.0
-    return 1 / (1 + math.exp(min(piece.rival.logprob - piece.logprob, 50)))

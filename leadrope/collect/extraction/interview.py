@@ -6,11 +6,12 @@ from statistics import fmean
 from typing import Self
 
 from leadrope.backends.backend import Generation
-from leadrope.collect.extraction.asking import Asker, lead_of
+from leadrope.collect.extraction.asking import Asker
 from leadrope.collect.extraction.excerpt import Excerpt
 from leadrope.collect.extraction.offers import Offers, as_json
 from leadrope.collect.extraction.values import Finding, Findings, anchor_of, kind_of
 from leadrope.collect.schema import Field
+from leadrope.engine.confidence import lead_of
 from leadrope.errors import ModelError
 from leadrope.grammars import Grammar
 from leadrope.grammars.nodes import NEVER, Node, choice, lexeme, optional, seq

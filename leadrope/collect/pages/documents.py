@@ -4,7 +4,7 @@ import re
 
 from markdown_it import MarkdownIt
 
-from leadrope.sources.readers import Parts
+from leadrope.sources.document import Parts
 
 _MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(["heading", "list", "table", "newline", "link", "emphasis"])
 _WRAPPED = re.compile(r"(?<=[a-z,])\n(?=[a-z][^:\n]*$)", re.MULTILINE)

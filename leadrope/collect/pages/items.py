@@ -14,8 +14,9 @@ from lxml import etree
 from leadrope.collect.pages.layout import HEADINGS, WITHIN, Box
 from leadrope.collect.pages.markup import json_in
 from leadrope.collect.pages.page import Page
+from leadrope.sources.html_tables import grid_of
 
-_MAX_SPAN, _MAX_COLUMNS, _MAX_DEPTH, _MAX_CLASSES = 1000, 100, 8, 6
+_MAX_DEPTH, _MAX_CLASSES = 8, 6
 
 
 class Item(NamedTuple):
@@ -84,7 +85,7 @@ def _rows(page: Page, table: Any, boxes: dict[Any, Box]) -> Iterator[tuple[str, 
         return page.layout.of(boxes[cell]) if cell in boxes else ""
 
     headers: dict[int, str] = {}
-    for number, (row, cells) in enumerate(_grid(table)):
+    for number, (row, cells) in enumerate(grid_of(table)):
         is_header = row.getparent().tag == "thead" or all(cell.tag == "th" for cell in cells.values())
         if is_header and len(set(cells.values())) > 1:
             above = headers if row.getparent().tag == "thead" and number else {}
@@ -103,25 +104,6 @@ def _row_item(pairs: list[tuple[str, Any]], text: str) -> Item:
             yield from (caption, *_copies([cell]))
 
     return Item(text, lambda: list(elements()))
-
-
-def _grid(table: Any) -> Iterator[tuple[Any, dict[int, Any]]]:
-    """Each row's cells by column. One that spans several rows or columns is in each."""
-    hanging: dict[int, tuple[Any, int]] = {}
-    for row in table.xpath("tr | thead/tr | tbody/tr | tfoot/tr"):
-        column = 0
-        for cell in row.xpath("td | th"):
-            for _ in range(min(_span(cell, "colspan"), _MAX_COLUMNS - column)):
-                while column in hanging:
-                    column += 1
-                hanging[column] = cell, _span(cell, "rowspan")
-        yield row, {column: hanging[column][0] for column in sorted(hanging)}
-        hanging = {column: (cell, left - 1) for column, (cell, left) in hanging.items() if left > 1}
-
-
-def _span(cell: Any, name: str) -> int:
-    written = cell.get(name, "").strip()[:4]
-    return min(max(int(written), 1), _MAX_SPAN) if written.isdecimal() else 1
 
 
 def _things(value: Any, name: str, depth: int) -> Iterator[tuple[str, dict[str, Any]]]:

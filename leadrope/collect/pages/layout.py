@@ -8,14 +8,13 @@ from typing import Any
 from lxml import etree
 
 from leadrope.sources.document import Unreadable
-from leadrope.sources.html import BLOCKS
+from leadrope.sources.html import BLOCKS, is_hidden, is_struck
 
 MAX_ELEMENTS = 200_000
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 WITHIN = " > "
 
 _SKIPPED = frozenset(("head", "iframe", "noscript", "script", "select", "style", "svg", "template", "textarea"))
-_STRUCK = frozenset(("del", "s", "strike"))
 OWN_LINE = BLOCKS | {*HEADINGS, "button", "dd", "dt", "label", "li", "td", "th", "tr"}
 _MARGINS = frozenset(("aside", "footer", "nav", "banner", "complementary", "contentinfo", "dialog", "navigation"))
 _STEPS, _MAX_NAME = 4, 80
@@ -72,7 +71,7 @@ class Layout:
         for event, element in walk:
             if element.tag in OWN_LINE:
                 self._gap = "\n"
-            if element.tag in _SKIPPED or _is_struck(element):
+            if element.tag in _SKIPPED or is_struck(element):
                 if event == "start":
                     walk.skip_subtree()
             elif event == "start":
@@ -94,8 +93,7 @@ class Layout:
             box.in_article = parent.in_article or tag in ("article", "main")
             is_byline = tag == "footer" and box.in_article
             box.in_margin = parent.in_margin or ((tag in _MARGINS or element.get("role") in _MARGINS) and not is_byline)
-            is_hidden = "hidden" in element.attrib or "display:none" in element.get("style", "").replace(" ", "")
-            box.is_hidden = parent.is_hidden or (is_hidden and tag != "body")
+            box.is_hidden = parent.is_hidden or is_hidden(element)
             box.in_link = parent.in_link or tag in ("a", "button")
         self.boxes.append(box)
         self._unplaced.append(box)
@@ -130,10 +128,6 @@ def _step(tag: str, identifier: str, classes: str) -> str:
 def _would_fuse(last: str, first: str) -> bool:
     """Styles set apart what the markup runs together, as in `<b>4</b><b>5</b>` and `<b>Size</b><i>Large</i>`."""
     return (last.isdigit() and first.isdigit()) or (last.islower() and (first.isupper() or first.isdigit()))
-
-
-def _is_struck(element: Any) -> bool:
-    return element.tag in _STRUCK or "line-through" in element.get("style", "")
 
 
 def _in_full(element: Any) -> str:

@@ -34,7 +34,7 @@ def act(state: RunState, decision: Calls, runner: Runner) -> Generator[Event, No
     # A model that is shown its refused call writes it again. In our form it is given a better thought instead.
     shown, hidden = (steps, refused) if state.is_stepwise else (steps + refused, [])
     if shown:
-        state.transcript.add(decision.prose, shown, state.definitions, state.policy.distraction_odds)
+        state.transcript.add(decision.prose, shown, state.definitions, state.toolbox.finals)
     state.transcript.record(hidden)
     if state.is_stepwise and refusals:
         state.objection = refusals[0][1]

@@ -19,18 +19,14 @@ from leadrope.text.prefixes import common_length
 _MAX_ERROR_CHARACTERS = 300
 
 
-def best_of(step: Step, odds: float) -> str:
-    """The result less the passages that are far less relevant than its best."""
-    doubts = [(1 - passage.relevance) / max(passage.relevance, 1e-9) for passage in step.passages]
-    kept = [p for p, doubt in zip(step.passages, doubts, strict=True) if doubt <= odds * min(doubts)]
-    return _list(kept) if len(kept) < len(step.passages) else step.result
-
-
 def as_read(step: Step, shown: str) -> Step:
     """The step with only those passages, or their beginnings, that are in the text shown to the model."""
     passages = []
     for passage in step.passages:
-        start = shown.find(passage.text if passage.text in shown else passage.text[:40])
+        if passage.shown in shown:
+            passages.append(passage)
+            continue
+        start = shown.find(passage.text[:40])
         if start >= 0 and (text := passage.text[: common_length(passage.text, shown[start:])]).strip():
             passages.append(replace(passage, text=text))
     return replace(step, passages=tuple(passages))
@@ -50,7 +46,7 @@ def step_of(call: ToolCall, execution: Execution, folder: Path) -> Step:
             read: tuple[Passage, ...] = () if outcome.failed else (Passage(call.name, text),)
             return Step(call.name, call.arguments, text, outcome.failed, outcome.value, read, saver.paths, outcome)
         passages = _passages(value)
-        text = _describe(saver.with_handles(value)) if passages is None else _list(passages)
+        text = _describe(saver.with_handles(value)) if passages is None else listed(passages)
     except Invalid as error:
         return failure(call, f"invalid arguments: {error}")
     except Exception as error:
@@ -66,11 +62,11 @@ def _passages(value: Any) -> tuple[Passage, ...] | None:
     return None
 
 
-def _list(passages: Sequence[Passage]) -> str:
+def listed(passages: Sequence[Passage]) -> str:
     by_source: dict[str, list[str]] = {}
     for passage in passages:
         date = f", as saved on {passage.saved}" if passage.saved else ""
-        by_source.setdefault((passage.title or passage.source) + date, []).append(passage.text)
+        by_source.setdefault(passage.caption + date, []).append(passage.shown)
     return "\n\n".join(f"[{source}]\n" + "\n".join(texts) for source, texts in by_source.items()) or NOTHING_FOUND
 
 

@@ -32,6 +32,7 @@ class Toolbox:
     def __init__(self, tools: Sequence[Tool]) -> None:
         self.tools = {tool.name: tool for tool in tools}
         self.sources = frozenset(tool.name for tool in tools if tool.is_source)
+        self.finals = frozenset(tool.name for tool in tools if tool.final)
         self._queried = [t.name for t in tools if t.is_source and "query" in t.parameters.get("properties", ())]
         self.scripts = {tool.name: tool.script for tool in tools if tool.script}
         self.holds_data = any(tool.holds_data for tool in tools)

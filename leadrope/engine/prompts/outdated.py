@@ -17,7 +17,7 @@ def without_outdated(history: History, tools: Iterable[Tool]) -> History:
     if not outdated:
         return history
     steps = tuple(replace(step, passages=tuple(p for p in step.passages if p not in outdated)) for step in steps)
-    texts = {passage.text for passage in outdated} - {passage.text for passage in passages_of(steps)}
+    texts = {passage.shown for passage in outdated} - {passage.shown for passage in passages_of(steps)}
 
     def blanked(message: Message) -> Message:
         content = f"{message.content}\n"

@@ -1,9 +1,9 @@
 """A run's conversation, kept within the window."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from dataclasses import replace
 
-from leadrope.engine.calls.results import as_read, best_of
+from leadrope.engine.calls.results import as_read
 from leadrope.engine.events import Dropped, Event
 from leadrope.engine.prompts import window
 from leadrope.engine.prompts.long_lists import matching_items
@@ -13,7 +13,6 @@ from leadrope.formatters.formatter import Definition
 from leadrope.formatters.tool_free import Request, without_tools
 from leadrope.messages import Context, Message, Step
 from leadrope.text.prefixes import common_length
-from leadrope.text.questions import is_broad
 
 Retell = Callable[[list[Message]], list[Message]]
 
@@ -43,17 +42,17 @@ class Transcript:
         self.context = context
         self.dropped = 0
 
-    def add(
-        self, prose: str, steps: Sequence[Step], tools: Sequence[Definition], distraction_odds: float | None
-    ) -> None:
+    def add(self, prose: str, steps: Sequence[Step], tools: Sequence[Definition], finals: Collection[str]) -> None:
+        """The result of a tool in `finals` reaches the user whole, so it is no loss if the model sees only a part."""
         writer, context = self._writer, self.context
         fixed = writer.size([*self.preamble, Message("user", context.task)], tools)
         share = max(int((writer.prompt_budget - fixed) * _RESULTS_SHARE) // len(steps), 32)
-        odds = None if is_broad(context.task) else distraction_odds
-        results = [best_of(step, odds) if odds else step.result for step in steps]
+        results = [step.result for step in steps]
         hints = [window.trim(matching_items(result, context.task), share // 4, writer.count) for result in results]
         shown = [window.trim(r, share - writer.count(h), writer.count) for r, h in zip(results, hints, strict=True)]
-        noted = map(_noting_a_cut, steps, results, shown)
+        noted = [
+            step if step.tool in finals else _noting_a_cut(step, part) for step, part in zip(steps, shown, strict=True)
+        ]
         read = tuple(one for step in map(as_read, noted, shown) for one in (*step.inner, step))
         self.record(read)
         self.messages.append(Message("assistant", prose, tuple(step.call for step in steps)))
@@ -100,8 +99,8 @@ class Transcript:
         return [*messages[:task], Message("user", "\n\n".join(filter(None, parts))), *messages[task + 1 :]]
 
 
-def _noting_a_cut(step: Step, result: str, shown: str) -> Step:
-    if shown == result or step.failed:
+def _noting_a_cut(step: Step, shown: str) -> Step:
+    if shown == (result := step.result) or step.failed:
         return step
     note = (
         f"The model read only the first {common_length(result, shown):,} of the {len(result):,} characters that "

@@ -15,8 +15,9 @@ from leadrope.text.questions import is_broad
 
 # Left to itself, a small model goes on past the answer, and that is where it starts to invent.
 _SHORT = "Using the information above, answer in one short sentence unless asked for more.\nQuestion: {}"
-_LONG = "Using only the information above, write two or three short paragraphs.\nRequest: {}"
-_FEW_WORDS = "Question: {}\nAnswer in a few words, copied exactly from the text above."
+_FROM_SOURCES = "Answer in one short sentence, from the text above. If it asks for steps or a list, give every item."
+_LONG = "Using only the text above, write two or three short paragraphs."
+_FEW_WORDS = "Answer in a few words, copied exactly from the text above."
 
 # Left to itself, it reports as done whatever was asked.
 _OWNING_UP = TextShape(
@@ -52,17 +53,22 @@ def write_message(state: RunState, answer: Answer) -> Generator[Event, None, Com
         # A model that is weak in the question's language drifts into English, unless it has begun in that script.
         shape = TextShape(grammars.from_regex(re.compile(f"{_OTHER_SCRIPT}.*", re.DOTALL)), "", str.strip)
 
-    def write(request: str, longest: int | None = None) -> Generator[Event, None, Completion]:
-        worked_out = "".join(f"{line}\n" for line in state.worked_out)
-        told = yield from transcript.fitted(
-            request=lambda task: worked_out + request.format(task), extra=shape.instruction
-        )
+    def write(instruction: str, longest: int | None = None) -> Generator[Event, None, Completion]:
+        def request(task: str) -> str:
+            asked = (
+                state.inquiry.request(instruction, task.replace(state.context.task, state.inquiry.question))
+                if is_research
+                else _SHORT.format(task)
+            )
+            return "".join(f"{line}\n" for line in state.worked_out) + asked
+
+        told = yield from transcript.fitted(request=request, extra=shape.instruction)
         return (yield from writer.write_checked(told, shape, quotable, answer.mistake, longest))
 
     if is_research and is_broad(task):
         return (yield from write(_LONG))
     longest = state.policy.short_answer_tokens if is_research else None
-    message = yield from write(_SHORT, longest)
+    message = yield from write(_FROM_SOURCES, longest)
     runs_on = bool(longest and longest < writer.settings.max_tokens) and message.ending == "max_tokens"
     # One long sentence is usually a passage copied out, with the answer still to be found in it.
     if runs_on or (is_research and _RAMBLING.fullmatch(message.text) and not message.cut_short):

@@ -9,7 +9,6 @@ from typing import Any
 from leadrope.sources.database import WEB_CACHE, Database, any_of
 from leadrope.text import words
 
-VERSION = 1
 MAX_AGE = 3600
 MAX_ENTRIES = 2000
 
@@ -42,7 +41,7 @@ class Cache:
     """Keeps the newest `MAX_ENTRIES` pages, and as many searches."""
 
     def __init__(self) -> None:
-        self._database = Database(WEB_CACHE, _SCHEMA, VERSION)
+        self._database = Database(WEB_CACHE, _SCHEMA)
 
     def page(self, url: str) -> SavedPage | None:
         with self._database.transaction() as sql:

@@ -8,8 +8,9 @@ from urllib.parse import urldefrag
 import httpx
 
 from leadrope.errors import SourceError
+from leadrope.sources.document import Parts
 from leadrope.sources.html import article_first
-from leadrope.sources.readers import Parts, read_pdf
+from leadrope.sources.pdf import read_pdf
 from leadrope.sources.web.cache import MAX_AGE, Cache, SavedPage
 from leadrope.sources.web.fetch import Fetcher, Response, check_status
 from leadrope.sources.web.logins import Logins

@@ -1,0 +1,96 @@
+"""Word, PowerPoint, Excel, OpenDocument, RTF and CSV. anydoc parses them, and its blocks are read as HTML is."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from html import escape
+
+import anydoc
+from lxml import etree
+
+from leadrope.sources.document import MAX_UNPACKED_BYTES, Parts, Unreadable
+from leadrope.sources.html import visible_text
+
+_PICTURES = ("/media/", "Pictures/")
+_MARGINS = re.compile(r"word/(?:header|footer)\d*\.xml|styles\.xml")
+_LINES_OF_MARGINS = (
+    "//*[local-name()='p'][ancestor::*[contains(' hdr ftr header footer ', concat(' ', local-name(), ' '))]]"
+)
+_WORDS = ".//text()[not(parent::*[local-name()='instrText' or local-name()='delText'])]"
+
+
+def read_office(data: bytes, kind: anydoc.Format | None = None) -> Parts:
+    """Without a `kind`, the content decides: people rename these files."""
+    try:
+        margins = _headers_and_footers(data) if data.startswith(b"PK") else []
+        document = anydoc.to_document(data, kind)
+    except anydoc.EncryptedError:
+        raise Unreadable("it is encrypted") from None
+    except anydoc.ResourceLimitError as error:
+        raise Unreadable(f"it is too large or too deeply nested ({error.limit}). Split it") from None
+    except (anydoc.ConvertError, zipfile.BadZipFile, etree.LxmlError, RuntimeError):
+        raise Unreadable("it is not a whole document of its kind") from None
+    writer = _Html(document.notes)
+    return {"": visible_text(writer.blocks(document.blocks) + "".join(f"<p>{escape(line)}</p>" for line in margins))}
+
+
+def check_unpacked(members: Sequence[zipfile.ZipInfo]) -> None:
+    if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
+        raise Unreadable(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB. Split it")
+
+
+def _headers_and_footers(data: bytes) -> list[str]:
+    """anydoc leaves these out, and a letter's reference or a manual's version often stands nowhere else."""
+    archive, parser = zipfile.ZipFile(io.BytesIO(data)), etree.XMLParser(resolve_entities=False)
+    check_unpacked([one for one in archive.infolist() if not any(folder in one.filename for folder in _PICTURES)])
+    roots = (etree.fromstring(archive.read(name), parser) for name in archive.namelist() if _MARGINS.fullmatch(name))
+    lines = ("".join(line.xpath(_WORDS)).strip() for root in roots for line in root.xpath(_LINES_OF_MARGINS))
+    return [line for line in dict.fromkeys(lines) if len(line.split()) > 1]
+
+
+class _Html:
+    def __init__(self, notes: Sequence[anydoc.Note]) -> None:
+        self._notes = {note.id: note for note in notes}
+
+    def blocks(self, blocks: Sequence[anydoc.Block]) -> str:
+        return "".join(map(self._block, blocks))
+
+    def _block(self, block: anydoc.Block) -> str:
+        if block.table:
+            return "".join(self._table(block.table))
+        if block.list:
+            tag = "ul" if block.list.marker == "bullet" else "ol"
+            items = "".join(f"<li>{self.blocks(item.blocks)}</li>" for item in block.list.items)
+            return f"<{tag} start={block.list.start}>{items}</{tag}>"
+        if block.blocks:
+            return self.blocks(block.blocks)
+        tag = f"h{block.level}" if block.kind == "heading" else "pre" if block.kind == "code_block" else "p"
+        return f"<{tag}>{escape(block.text or '')}{''.join(map(self._inline, block.content or ()))}</{tag}>"
+
+    def _table(self, table: anydoc.Table) -> Iterator[str]:
+        rows = [[slot.cell for slot in row if slot.cell] for row in table.grid]
+        if table.kind == "layout":
+            yield from (self.blocks(cell.blocks) for row in rows for cell in row)
+            return
+        yield "<table>"
+        for number, row in enumerate(rows):
+            tag = "th" if number < table.header_rows else "td"
+            yield "<tr>"
+            yield from (
+                f"<{tag} colspan={c.col_span} rowspan={c.row_span}>{self.blocks(c.blocks)}</{tag}>" for c in row
+            )
+            yield "</tr>"
+        yield "</table>"
+
+    def _inline(self, inline: anydoc.Inline) -> str:
+        if inline.kind == "line_break":
+            return "<br>"
+        if inline.kind == "checkbox":
+            return "[x] " if inline.checked else "[ ] "
+        if note := self._notes.pop(inline.note_id or "", None):  # Beside what it qualifies, or it would not be read.
+            words = "".join(self._inline(part) for block in note.blocks for part in block.content or ())
+            return f" (Note: {words.strip()})"
+        if inline.style and inline.style.strike:
+            return ""
+        return escape(inline.text or "") + "".join(map(self._inline, inline.content or ()))

@@ -1,0 +1,94 @@
+"""A PDF's pages. pdf-inspector finds their headings, columns and tables; PDFium fills in forms and draws scans."""
+
+import io
+import re
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+from leadrope.sources import ocr
+from leadrope.sources.document import MAX_CHARACTERS, Parts, Unreadable
+
+_STAMP_CHARACTERS, _NAMED_RANGES = 100, 8
+_DRAWN_PIXELS = 2000  # Along a page's longer side.
+# Its Markdown escapes nothing, so a parser would eat the `*`, `_` and `<` of a manual's code. Its marks are known.
+_STRUCK = re.compile(r"<s>.*?</s>")
+_EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3})(?=[^\s*])([^*\n]*[^\s*])\1(?![\w*])")
+_TAG = re.compile(r"</?(?:u|sub|sup)>")
+
+_pdfium_lock = threading.Lock()  # PDFium is not thread-safe.
+
+
+def read_pdf(data: bytes) -> Parts:
+    import pypdfium2
+
+    try:
+        with _pdfium_lock, pypdfium2.PdfDocument(data) as pdf:
+            texts = _texts(pdf)
+            scans = [] if ocr.advice() else _without_text(texts)
+            recognised = {number: _recognised(pdf[number]) for number in scans}
+    except pypdfium2.PdfiumError as error:
+        raise Unreadable("it is encrypted" if "password" in str(error) else "it is not a whole PDF") from None
+    pages = {f"#page={number + 1}": recognised.get(number) or text for number, text in enumerate(texts)}
+    if not any(map(str.strip, pages.values())):
+        raise Unreadable(f"it has no text{_about_scans()}")
+    return pages
+
+
+def unread_pages(parts: Parts) -> str:
+    pages = [text for part, text in parts.items() if part.startswith("#page=")]
+    if not (bare := [number + 1 for number in _without_text(pages)]) or (len(bare) == len(pages) and all(pages)):
+        return ""
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(bare), lambda pair: pair[1] - pair[0])]
+    named = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:_NAMED_RANGES])
+    more = ", …" * (len(runs) > _NAMED_RANGES)
+    return f"there is no text on {len(bare)} of its {len(pages)} pages ({named}{more}){_about_scans()}"
+
+
+def _about_scans() -> str:
+    return f". Reading a scan needs {needed}" if (needed := ocr.advice()) else ""
+
+
+def _texts(pdf: Any) -> list[str]:
+    """A page with no layout to speak of, such as a scan over a layer of text, has its words as they are stored."""
+    import pdf_inspector
+
+    pdf.init_forms()
+    stored, size = [], 0
+    for page in pdf:
+        if pdf.formenv:
+            page.flatten()  # Each value then stands beside its label.
+        # PDFium marks a hyphen at the end of a line with one of the first two.
+        stored.append(page.get_textpage().get_text_range().translate({0x02: None, 0xFFFE: None, 0x0D: None}))
+        page.close()
+        if (size := size + len(stored[-1])) > MAX_CHARACTERS:
+            raise Unreadable(f"it has over {MAX_CHARACTERS:,} characters. Split it")
+    pdf.save(repaired := io.BytesIO())
+    try:
+        pages = pdf_inspector.extract_pages_markdown_bytes(repaired.getvalue()).pages
+    except ValueError:
+        return stored
+    laid_out = {page.page: page.markdown for page in pages}
+    return [_plain(laid_out[number]) if laid_out.get(number) else text for number, text in enumerate(stored)]
+
+
+def _plain(markdown: str) -> str:
+    text = re.sub(r"<sup>(?=\d)", "^", _STRUCK.sub("", markdown))
+    return _EMPHASIS.sub(r"\2", _TAG.sub("", text)).strip()
+
+
+def _without_text(pages: Sequence[str]) -> list[int]:
+    """Those with nothing but what is stamped on others too, such as a scanner's name."""
+    letters = [re.sub(r"[\d\W]", "", text) for text in pages]
+    counts = Counter(letters)
+    return [n for n, text in enumerate(letters) if not text or (counts[text] > 1 and len(text) < _STAMP_CHARACTERS)]
+
+
+def _recognised(page: Any) -> str:
+    from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
+
+    if not any(page.get_objects([FPDF_PAGEOBJ_IMAGE])):
+        return ""
+    return ocr.text_in(page.render(_DRAWN_PIXELS / max(page.get_size())).to_pil())

@@ -1,0 +1,30 @@
+"""The rows of a table in Markdown."""
+
+import re
+
+_RULE = re.compile(r"[|:\s-]+")
+_MAX_LABEL = 80
+
+
+def is_row(line: str) -> bool:
+    return line.startswith("|")
+
+
+def is_rule(line: str) -> bool:
+    return bool(_RULE.fullmatch(line))
+
+
+def cells_of(row: str) -> list[str]:
+    return [cell.strip() for cell in re.split(r"(?<!\\)\|", row.strip()[1:].removesuffix("|"))]
+
+
+def labelled(row: str, header: str) -> str | None:
+    """With each value behind its column's name, since a small model miscounts columns.
+
+    None if the header may be none: two columns are often names and values, and a PDF's table may be a listing.
+    """
+    names, values = cells_of(header), cells_of(row)
+    is_header = len(names) > 2 and all(0 < len(name) <= _MAX_LABEL for name in names[1:])
+    if not (is_header and is_row(row) and len(names) == len(values)) or names == values:
+        return None
+    return "; ".join(f"{name}: {value}" if name else value for name, value in zip(names, values, strict=True) if value)
