@@ -38,6 +38,16 @@ class Script:
     """What to add to the task."""
 
 
+@dataclass(frozen=True)
+class Speciality:
+    """The questions that a tool is for, so that a model which is led through its searches can be asked about it."""
+
+    examples: Sequence[tuple[str, str | None]]
+    """Questions, each with the words of it that are the tool's argument, or with None if it is not for the tool."""
+    may_fit: Callable[[str], bool]
+    """Whether a question is worth asking the model about."""
+
+
 class Tool:
     """A callable, with the name, description and schema under which the model sees it.
 
@@ -62,8 +72,7 @@ class Tool:
         signs_in: It takes passwords from `Context.logins`, so the addresses in a task are shown and kept without them.
         outdated: Asked at the start of each later task about the passages that it gave. Returns those that their source
             no longer has, which can then be neither read nor cited.
-        examples: For a source that suits some questions better than a search does: questions, each with the words of it
-            that are the tool's one argument, or with None if it is not for this tool.
+        speciality: For a source of one argument that suits some questions better than a search does.
         script: For a tool that runs programs.
     """
 
@@ -85,7 +94,7 @@ class Tool:
         holds_data: bool = False,
         signs_in: bool = False,
         outdated: Callable[[Sequence[Passage]], Collection[Passage]] | None = None,
-        examples: Sequence[tuple[str, str | None]] = (),
+        speciality: Speciality | None = None,
         script: Script | None = None,
     ) -> None:
         self.name = name or name_of(function)
@@ -110,7 +119,7 @@ class Tool:
         self.holds_data = holds_data
         self.signs_in = signs_in
         self.outdated = outdated
-        self.examples = examples
+        self.speciality = speciality
         self.script = script
 
     @classmethod

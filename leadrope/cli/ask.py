@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import ExitStack, redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -21,24 +22,44 @@ def ask(
     loading: ModelOptions,
     settings: AgentOptions,
     schema: Schema = None,
+    each: Annotated[bool, Option("--each", help="Answer for every file of --docs, as a table.")] = False,
+    deep: Annotated[bool, Option("--deep", help="Plan sections, research each, and write a cited report.")] = False,
     output: Annotated[Path | None, Option("--output", "-o", help="Save the answer as a new Markdown file.")] = None,
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
     """Answer a question, from documents, the web, tables, Python or your own functions."""
-    from leadrope.cli import display
+    from leadrope.cli import display, each_file
+    from leadrope.cli.terminal import printable
     from leadrope.cli.user_files import check_new, load_schema, write_new
     from leadrope.shapes import shape_of
+    from leadrope.tools import Documents
 
+    stdout = sys.stdout
     with redirect_stdout(sys.stderr), ExitStack() as stack:  # What a user's tool prints is no part of the result.
         # Everything that can be wrong is checked before a model is fetched.
         if not question.strip():
             raise UsageError("The question is empty.")
+        if each and (deep or not toolbox.docs or toolbox.web):
+            raise UsageError("`--each` needs `--docs`, and goes with neither `--deep` nor `--web`.")
+        if deep and (schema or not (toolbox.docs or toolbox.web)):
+            raise UsageError("`--deep` needs `--docs` or `--web`, and takes no `--schema`.")
         if output:
             check_new(output)
-        tools, shape = toolbox.open(stack), shape_of(load_schema(schema) if schema else str)
+        shape = shape_of(load_schema(schema) if schema else str)
+        documents = Documents(*toolbox.docs, rerank=toolbox.rerank) if each and toolbox.docs else None
+        tools = replace(toolbox, docs=None).open(stack) if each else toolbox.open(stack)
         agent = settings.agent(stack.enter_context(loading.load()), tools)
-        run = display.follow(agent.stream(question, output=shape), verbose=verbose)
+        if documents is not None:
+            table = []
+            for line in each_file.lines(agent, documents, question, shape, as_json=as_json):
+                print(printable(line), file=stdout, flush=True)
+                table.append(line)
+            if output:
+                write_new(output, "\n".join(table) + "\n")
+            return
+        events = agent.stream_report(question) if deep else agent.stream(question, output=shape)
+        run = display.follow(events, verbose=verbose)
 
     if as_json:
         print(display.as_json(run))

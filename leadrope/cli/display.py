@@ -116,6 +116,10 @@ def _listed(quotes: Iterable[Quote]) -> str:
 
 
 def as_json(run: Run) -> str:
+    return json.dumps(as_data(run))
+
+
+def as_data(run: Run) -> dict[str, Any]:
     report: dict[str, Any] = {
         "answer": run.steps[-1].arguments["message"],
         "stop_reason": run.stop_reason,
@@ -125,4 +129,4 @@ def as_json(run: Run) -> str:
         "usage": asdict(run.usage),
     }
     optional = {"files": list(map(str, run.files)), "notes": run.notes, "left": run.left}
-    return json.dumps(report | {key: value for key, value in optional.items() if value})
+    return report | {key: value for key, value in optional.items() if value}

@@ -73,7 +73,7 @@ class ToolOptions:
     mcp: Annotated[list[str] | None, _Tools(help="An MCP server's command or address.")] = None
     python: Annotated[bool, _Tools("--python", help="Run Python in a sandbox.")] = False
     table: Annotated[list[Path] | None, _Tools(help="A CSV, TSV, Excel or Parquet file to query.")] = None
-    rerank: Annotated[bool, _Tools(help="Reorder what keywords find with a small model.")] = True
+    rerank: Annotated[bool, _Tools(help="Search by meaning too, with two small models.")] = True
     searxng: Annotated[str | None, _Web(help="A SearXNG server to search with.")] = None
     engine: Annotated[str | None, _Web(help="Another of ddgs's engines.")] = None
     site: Annotated[str | None, _Web(help="Use only this site.")] = None

@@ -7,12 +7,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from copy import copy
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, Unpack
 
 from leadrope.adapters import ToolLike, gather
 from leadrope.backends.backend import drain
 from leadrope.engine import loop
+from leadrope.engine.calls.acting import act
 from leadrope.engine.calls.runner import Approve, Runner
 from leadrope.engine.calls.toolbox import Toolbox
 from leadrope.engine.events import Event, Finished
@@ -20,6 +22,7 @@ from leadrope.engine.model import Model
 from leadrope.engine.prompts.outdated import without_outdated
 from leadrope.engine.prompts.transcript import Transcript
 from leadrope.engine.replies.decisions import Calls
+from leadrope.engine.research.report import write_report
 from leadrope.engine.run import Run, logging_notes
 from leadrope.engine.settings import Options, Settings, StrategyName
 from leadrope.engine.state import RunState
@@ -103,8 +106,7 @@ class Agent:
 
         def delegate(task: str, context: Context) -> Outcome:
             within = Deadline(context.caller.seconds_left if context.caller else None)
-            start = History(context=Context((), holds_data=context.holds_data, logins=context.logins, parent=context))
-            run = drain(self._run(self._start(task, str, start, within=within)))
+            run = drain(self._run_inner(task, context, within))
             text = "\n\n".join(claim.text for claim in run.claims) or f"No answer: {run.stop_reason}."
             for note in run.notes:
                 context.note(note)
@@ -135,6 +137,14 @@ class Agent:
     ) -> Generator[Event, None, None]:
         """The events of `run` as they happen, ending with `Finished`. Leaving the loop stops the run."""
         yield Finished((yield from self._run(self._start(task, output, after, variables, within))))
+
+    def report(self, task: str) -> Run:
+        """Plan sections, research each in the sources, and give a run whose `markdown()` is a cited report."""
+        return logging_notes(drain(self._report(task)))
+
+    def stream_report(self, task: str) -> Generator[Event, None, None]:
+        """The events of `report`, ending with `Finished`."""
+        yield Finished((yield from self._report(task)))
 
     def propose(self, task: str, *, output: Any = str, after: After = None) -> list[ToolCall]:
         """The calls of the first step, without running them; none if the agent would answer."""
@@ -170,8 +180,23 @@ class Agent:
         return Toolbox(gather([*tools, Python()]) if lacks_python else tools)
 
     def _run(self, state: RunState) -> Generator[Event, None, Run]:
-        runner = Runner(self._toolbox, self._tool_timeout, self._approve, self._files, state.writer.deadline)
-        return loop.run(state, runner, self._verifier, self._max_steps)
+        return loop.run(state, self._runner(state), self._verifier, self._max_steps)
+
+    def _run_inner(self, task: str, context: Context, within: Deadline) -> Generator[Event, None, Run]:
+        """A task that a model wrote."""
+        start = History(context=Context((), holds_data=context.holds_data, logins=context.logins, parent=context))
+        return self._run(self._start(task, str, start, within=within))
+
+    def _report(self, task: str) -> Generator[Event, None, Run]:
+        if not self._toolbox.sources:
+            raise UsageError("A report needs something to search: documents or the web.")
+        state = self._start(task, str, None)
+        if isinstance(first := (yield from loop.step(state)), Calls):
+            yield from act(state, first, self._runner(state))
+        return (yield from write_report(state, partial(self._run_inner, within=state.writer.deadline)))
+
+    def _runner(self, state: RunState) -> Runner:
+        return Runner(self._toolbox, self._tool_timeout, self._approve, self._files, state.writer.deadline)
 
     def _start(
         self, task: str, output: Any, after: After, variables: Variables = None, within: Deadline | None = None

@@ -71,16 +71,16 @@ class Run:
 
     def markdown(self) -> str:
         """The question, the answer and its sources, as a document in which no quoted text is a link or HTML."""
-        blocks = [f"# {_line(self.context.task)}"]
+        blocks = [f"# {one_line(self.context.task)}"]
         blocks += [" ".join([_escaped(text), *(f"[{n}]" for n in numbers)]) for text, numbers in self.marked()]
         if not self.claims:
             blocks.append("Not found." if self.stop_reason == "not_found" else f"No answer: `{self.stop_reason}`.")
         elif self.stop_reason != "answered":
             blocks.append(f"Stopped early: `{self.stop_reason}`.")
-        blocks += [f"Note: {_line(note)}" for note in self.notes]
+        blocks += [f"Note: {one_line(note)}" for note in self.notes]
         if quotes := self.citations or self.closest:
             blocks.append("## Sources" if self.citations else "## Closest passages")
-            blocks += [f"{n}. {_line(quote.place)}\n    > {_line(quote)}" for n, quote in enumerate(quotes, 1)]
+            blocks += [f"{n}. {one_line(quote.place)}\n    > {one_line(quote)}" for n, quote in enumerate(quotes, 1)]
         return "\n\n".join(blocks) + "\n"
 
 
@@ -99,5 +99,6 @@ def _escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", text)
 
 
-def _line(text: str) -> str:
+def one_line(text: str) -> str:
+    """As Markdown in which nothing is a link or HTML."""
     return _escaped(" ".join(text.split()))

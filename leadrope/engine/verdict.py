@@ -15,6 +15,7 @@ from leadrope.grounding import Statement, Support, Verifier
 from leadrope.messages import Message, Passage, Step, most_relevant, passages_of
 from leadrope.shapes import JsonShape, Quote
 from leadrope.shapes.quote import quotes_in
+from leadrope.text.questions import is_broad
 from leadrope.text.sentences import sentences_of
 
 _CLOSEST = 3
@@ -53,40 +54,30 @@ def check(
 ) -> Generator[Event, None, Accepted | PartlySupported | None]:
     """None if the sources support none of it. Without sources, there is nothing to check it against."""
     data = json.loads(answer.text) if isinstance(state.shape, JsonShape) else answer.text
-    sources, is_prose = state.toolbox.sources, state.is_prose
-    by_paragraph = bool(sources) and is_prose and not _results(state)
-    texts = (_paragraphs(answer.text) if by_paragraph else []) or [answer.text]
+    sources, is_prose, question = state.toolbox.sources, state.is_prose, state.inquiry.question
+    results = [step for step in state.context.steps_of_task if step.tool not in sources and not step.failed]
+    passages = passages_of(step for step in state.context.steps if step.tool in sources)
+    needs_citation = bool(sources) and is_prose and not results
+    texts = (_paragraphs(answer.text) if needs_citation and is_broad(question) else []) or [answer.text]
 
-    supports = list[Support]()
+    supports, judge = list[Support](), _Judge(state)
     for text in texts:
-        may_ask = all(support.holds for support in supports)
-        checking = support_of(state, text, verifier, data=None if is_prose else data, may_ask=may_ask)
-        supports.append((yield from checking) if sources else Support(True))
-    supports[0] = replace(supports[0], citations=[*state.inquiry.citations * supports[0].holds, *supports[0].citations])
+        statement = Statement(text, question, passages, results, not is_prose, None if is_prose else data)
+        if all(support.holds for support in supports):
+            statement = replace(statement, ask=judge.ask, confirm=judge.confirm)
+        supports.append(verifier(statement) if sources else Support(True))
+    yield from judge.events
 
     is_cited = any(support.citations for support in supports)
     if not all(support.holds for support in supports):
         return PartlySupported(len(sentences_of(answer.text)) > 1) if is_prose and is_cited else None
-    if by_paragraph and not is_cited:  # Only a heading, say.
+    if needs_citation and not is_cited:  # Only a heading, say.
         return None
+    supports[0] = replace(supports[0], citations=[*state.inquiry.citations, *supports[0].citations])
     quotes, texts = tuple(quotes_in(answer.value)), [data] if not is_prose and isinstance(data, str) else texts
     claims = tuple(Claim(text, quotes or _quoted(one.citations)) for text, one in zip(texts, supports, strict=True))
     confidence = answer.confidence and answer.confidence * min(support.strength for support in supports)
     return Accepted(answer.value, answer.text, confidence, claims)
-
-
-def support_of(
-    state: RunState, text: str, verifier: Verifier, hop: str = "", *, data: Any = None, may_ask: bool = True
-) -> Generator[Event, None, Support]:
-    """For a part of the answer, or for the answer to a hop on the way."""
-    judge, question, is_typed = _Judge(state, hop), hop or state.inquiry.question, not (hop or state.is_prose)
-    passages = passages_of(step for step in state.context.steps if step.tool in state.toolbox.sources)
-    statement = Statement(text, question, passages, _results(state), is_typed, data)
-    if may_ask:
-        statement = replace(statement, confirm=judge.confirm, ask=judge.ask if state.policy.judges else statement.ask)
-    support = verifier(statement)
-    yield from judge.events
-    return support
 
 
 def closest(searches: Sequence[Step]) -> tuple[Quote, ...]:
@@ -96,13 +87,13 @@ def closest(searches: Sequence[Step]) -> tuple[Quote, ...]:
 class _Judge:
     """Lets a verifier, which is a plain function, ask the model. The events of that are kept for the run to report."""
 
-    def __init__(self, state: RunState, hop: str) -> None:
-        self._state, self._writer, self._hop = state, state.writer, hop
+    def __init__(self, state: RunState) -> None:
+        self._state, self._writer = state, state.writer
         self.events: list[Event] = []
 
     def ask(self, request: str, choices: Sequence[str]) -> str | None:
         messages = [Message("user", request)]
-        if self._writer.size(messages) > self._writer.prompt_budget:
+        if not self._state.policy.judges or self._writer.size(messages) > self._writer.prompt_budget:
             return None
         choice = self._run(self._choose(messages, choices))
         return choice if choice in choices else None
@@ -111,8 +102,8 @@ class _Judge:
         state = self._state
         if (least := state.policy.least_support) is None:
             return None
-        messages = self._run(state.transcript.fitted(request=lambda _: state.inquiry.request(request, self._hop)))
-        if (odds := self._run(self._writer.odds_of_yes(messages))) is None:
+        messages = self._run(state.transcript.fitted(request=lambda _: state.inquiry.request(request)))
+        if (odds := self._run(self._writer.odds(messages))) is None:
             return None
         unbiased = odds * (1 - least) / (odds * (1 - least) + (1 - odds) * least)
         return unbiased if state.policy.judges else min(unbiased, 0.5)  # It may then object, but not vouch.
@@ -127,10 +118,6 @@ class _Judge:
     def _choose(self, messages: list[Message], choices: Sequence[str]) -> Generator[Event, None, str]:
         prompt = yield from self._writer.begin(messages)
         return (yield from self._writer.aside(prompt + self._writer.prose_marker, grammars.from_choices(choices)))
-
-
-def _results(state: RunState) -> list[Step]:
-    return [step for step in state.context.steps_of_task if step.tool not in state.toolbox.sources and not step.failed]
 
 
 def _paragraphs(text: str) -> list[str]:

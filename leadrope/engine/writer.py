@@ -34,7 +34,6 @@ _RESERVED_TOKENS, _ASIDE_TOKENS = 512, 96
 _DETOURS, _DETOURED_CLOSINGS, _MAX_DETOURED_ENDING = 60, 8, 100
 # A greedy model tends to repeat its mistake even when it is told.
 _RETRY_TEMPERATURE = 0.7
-_YES_OR_NO = from_choices(["Yes", "No"])
 
 
 @dataclass(frozen=True)
@@ -182,12 +181,14 @@ class Writer:
         generation = yield from self._verdict(messages, grammar)
         return generation.text if generation else ""
 
-    def odds_of_yes(self, messages: Sequence[Message]) -> Generator[Event, None, float | None]:
-        """From 0 to 1, or one of the two where the backend gives no probabilities. None if the model cannot say."""
-        if not (generation := (yield from self._verdict(messages, _YES_OR_NO))):
+    def odds(
+        self, messages: Sequence[Message], yes: str = "Yes", no: str = "No"
+    ) -> Generator[Event, None, float | None]:
+        """Of a `yes`: from 0 to 1, or either where the backend gives no probabilities. None if it cannot say."""
+        if not (generation := (yield from self._verdict(messages, from_choices([yes, no])))):
             return None
         lead = confidence.lead_of(generation.pieces[0]) if generation.pieces else 1.0
-        return lead if generation.text == "Yes" else 1 - lead
+        return lead if generation.text == yes else 1 - lead
 
     def _verdict(self, messages: Sequence[Message], grammar: Grammar) -> Generator[Event, None, Generation | None]:
         prompt, thinking = self.formatter.render(messages), self.formatter.thinking

@@ -16,6 +16,7 @@ _IDENTIFIER = re.compile(r"(?<![\w.-])(?:[a-z]\w*+(?:\.[a-z]\w++)++|[a-z]++_\w++
 _LIST_MARK = re.compile(r"^\s*\d{1,2}[.)]\s")
 _VERDICT = re.compile(r"\W*(?:yes|no)\s*(?:[,.!]|$)", re.IGNORECASE)
 _DENIAL = re.compile(r"\b(?:no|not|never|neither|none|cannot|without)\b(?! only)|n['’]t\b", re.IGNORECASE)
+_CLAUSE_END = re.compile(r"[,;:]\s|\s(?:but|although|though|because)\s")
 # A first word that has its capital only from standing first. Any other may be the name that was asked for.
 _OPENER = re.compile(r"\W*(?:\w+(?:ly|ing|ed|ever|,)|Around|Almost|Today|Since|While|Because|Although|People)\s")
 _ALTERNATIVE = re.compile(r"\b(?:or|oder|ou|o)\b|还是", re.IGNORECASE)
@@ -65,17 +66,21 @@ class Overlap:
         else:  # With no word of its own it is an echo, unless it picks from what the question offered.
             adds = self._offers_choice and said < self._asked
         denies = _DENIAL.search(rest if new else statement) and not self._is_negative
-        agrees = not denies or any(_DENIAL.search(passage.text) for passage in citations)
+        clause = max(_CLAUSE_END.split(citations[0].text), key=lambda one: len(said & _terms_of(one)))
+        is_denied = bool(_DENIAL.search(clause)) and not self._is_negative
+        has_denial = any(_DENIAL.search(passage.text) for passage in citations)
+        agrees = has_denial if denies else not is_denied or bool(_DENIAL.search(statement))
         return Support(adds and agrees and relevance >= RELEVANT and strength >= _LEAST_STRENGTH, citations, strength)
 
     def invents(self, text: str) -> bool:
         """Whether it has a name, year or amount that is neither in the question nor in what was read."""
         return not {*words.names(text), *filter(words.is_figure, words.numbers(text))} <= self._known | self._asked
 
-    def adds_a_name(self, text: str) -> bool:
-        """Whether it names someone or something that was not read, and is not just in another language."""
+    def adds_a_fact(self, text: str) -> bool:
+        """As `invents`, but in a text that is in another language only the figures can be compared."""
         said, known = _words_of(text), self._known | self._asked
-        return 2 * len(said & self._known) >= len(said) and not words.names(text) <= known
+        figures = set(filter(words.is_figure, words.numbers(text)))
+        return not figures <= known or (2 * len(said & known) >= len(said) and self.invents(text))
 
     def is_frame(self, sentence: str) -> bool:
         """Words that claim nothing: a heading, or a line that leads into a list."""

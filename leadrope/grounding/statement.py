@@ -14,7 +14,7 @@ Confirm = Callable[[str], float | None]
 
 @dataclass(frozen=True)
 class Statement:
-    """A paragraph of an answer; or the whole of one that is typed, or that rests on a function's result."""
+    """An answer, or a paragraph of a summary."""
 
     text: str
     question: str

@@ -29,9 +29,9 @@ def verify(statement: Statement) -> Support:
         return Support(False, by_words.citations if is_long else ())
     if odds == 0.5 or by_words.holds:
         return by_words
-    # Words cannot follow a paraphrase, a translation or a sum. But a model will vouch for a name that it knows.
+    # Words cannot follow a paraphrase or a translation. But a model will vouch for a name or a figure that it knows.
     read = [*statement.passages, *passages_of(statement.results)]
-    if Overlap(statement.question, read).adds_a_name(statement.text) or not any_relevant(read):
+    if Overlap(statement.question, read).adds_a_fact(statement.text) or not any_relevant(read):
         return by_words
     cited = _citations(map(overlap.support, sentences_of(statement.text)))
     return Support(True, cited or most_relevant(statement.passages, 1), odds * _JUDGED_STRENGTH)

@@ -38,7 +38,8 @@ class Embedder:
     def likeness(self, rows: Sequence[str], columns: Sequence[str]) -> Array:
         """The cosine of each pair of labels: under 0.4 for unrelated words, and over 0.7 for most translations."""
         left, right = (np.reshape(list(map(self._of_label, texts)), (-1, WIDTH)) for texts in (rows, columns))
-        return left @ right.T
+        cosines: Array = left @ right.T
+        return cosines
 
     def _without_nonsense(self, label: str) -> Array:
         vector: Array = self.vectors([label])[0]

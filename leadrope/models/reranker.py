@@ -6,7 +6,7 @@ from functools import cache
 from leadrope.models.encoder import END, START, Encoder
 
 REPOSITORY = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
-_MAX_QUESTION, _MAX_TEXT = 64, 256
+_MAX_QUESTION, MAX_TEXT = 64, 256
 
 
 @cache
@@ -23,5 +23,5 @@ class Reranker:
         if not texts:
             return []
         asked = [START, *self._encoder.tokens(question, _MAX_QUESTION), END, END]
-        pairs = [[*asked, *self._encoder.tokens(text, _MAX_TEXT), END] for text in texts]
+        pairs = [[*asked, *self._encoder.tokens(text, MAX_TEXT), END] for text in texts]
         return list(map(float, self._encoder.run(pairs)[:, 0]))

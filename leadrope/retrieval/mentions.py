@@ -1,8 +1,37 @@
 """Every document that has some words, which no ranking could promise."""
 
+from collections.abc import Sequence
+
 from leadrope.messages import Passage
+from leadrope.models.embedder import Embedder
 from leadrope.retrieval.corpus import Corpus
 from leadrope.text import words
+
+QUESTIONS: Sequence[tuple[str, str | None]] = [
+    ("Which documents say anything about flood insurance?", "flood insurance"),
+    ("When was the Bergen tram opened?", None),
+    ("Which file holds the printer's settings?", None),
+    ("¿En qué archivos aparece Ola Brandt?", "Ola Brandt"),
+    ("Which reports refer to Oslo?", "Oslo"),
+    ("Which files does the installer create?", None),
+    ("What do my notes say about tides?", None),
+    ("Which files mention Ines Roth?", "Ines Roth"),
+    ("Which fields must an order file have, according to the manual?", None),
+    ("Which companies does the report mention?", None),
+    ("list all my notes that mention the K2 pump", "K2 pump"),
+    ("who sang the theme song of the film goldfinger", None),
+]
+"""Some that ask for such a list, with its words, and some that do not."""
+_ALIKE, _MAX_PHRASES = 0.8, 100
+
+
+def resembles_one(embedder: Embedder, question: str) -> bool:
+    """Whether, but for some phrase, it means much the same as a question that asks for such a list."""
+    if not 0 < len(phrases := words.phrases(question)) <= _MAX_PHRASES:
+        return False
+    frames = [asked.replace(subject, "X") for asked, subject in QUESTIONS if subject]
+    own = embedder.vectors([f"{question[:start]}X{question[end:]}" for start, end in phrases])
+    return bool((own @ embedder.vectors(frames).T).max() >= _ALIKE)
 
 
 def mentions(corpus: Corpus, subject: str) -> list[Passage]:

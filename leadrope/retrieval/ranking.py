@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import PurePosixPath
 
 from leadrope.errors import DownloadError
 from leadrope.messages import Passage
@@ -78,10 +79,10 @@ def ranked(question: str, corpora: Sequence[Corpus], helpers: Helpers | None, re
             if (paragraph.source, paragraph.start) not in places and not own <= seen:
                 seen |= own
                 hits.append(replace(hit, score=sum(hit.weights[term] for term in hit.terms)))
-                if (room := room - tokens_of(question + paragraph.in_context)) < 0:
+                if (room := room - tokens_of(question) - min(tokens_of(paragraph.in_context), reranker.MAX_TEXT)) < 0:
                     break
         if helpers:
-            logits = helpers.reranker.scores(question, [hit.paragraph.in_context for hit in hits])
+            logits = helpers.reranker.scores(question, [_described(hit.paragraph) for hit in hits])
         else:  # Then 40% of the question's weight makes a paragraph relevant.
             logits = [_EVEN + _FOR_WORDS * (hit.score - 0.8) for hit in hits]
     # Either signal can outweigh the other: the reranker underrates terse notes, and words miss a paraphrase.
@@ -101,6 +102,11 @@ def _fused(question: str, terms: Sequence[str], corpora: Sequence[Corpus], helpe
                 hits[paragraph] = Hit(paragraph, corpus, 0, weights)
                 points[paragraph] += round(1e6 * weight / (_RANK_OFFSET + rank))
     return (hits[paragraph] for paragraph, _ in points.most_common())
+
+
+def _described(paragraph: Paragraph) -> str:
+    """A manual's pages seldom repeat what it is a manual of."""
+    return f"{PurePosixPath(paragraph.name).stem}, {paragraph.in_context}"
 
 
 def _share(weights: dict[str, float], text: str) -> float:

@@ -103,9 +103,10 @@ def _whole_units(hits: Sequence[Hit], tokens: int, margin: float) -> list[Passag
     chosen: dict[Paragraph, Hit] = {}
     for hit in wanted or hits[:_CLOSEST]:
         room = tokens - _size(chosen)
-        # Half a procedure is worse than none, so the best hit's may take more than its share.
-        most = room * (1 if chosen or hit.paragraph.is_row else _LIST_FACTOR)
         unit = [one for one in hit.corpus.unit_of(hit.paragraph) if one not in chosen]
+        # Half a list is worse than none, so the best one, or one with several hits, may take more than its share.
+        is_asked_for = len({other.paragraph for other in wanted}.intersection(unit)) > 2
+        most = room * (_LIST_FACTOR if is_asked_for or not (chosen or hit.paragraph.is_row) else 1)
         if _size(unit) <= most:
             chosen |= dict.fromkeys(unit, hit)
         elif not chosen or _size([hit.paragraph]) <= room:
@@ -116,7 +117,7 @@ def _whole_units(hits: Sequence[Hit], tokens: int, margin: float) -> list[Passag
 
 
 def _covering(hits: Sequence[Hit]) -> Iterator[Hit]:
-    """The best, and those that add a good part of the question: of two things compared, one may fill the first places."""
+    """The best, and those that add a good part of the question, such as the other of two things compared."""
     covered = set[str]()
     for hit in hits:
         if hit is hits[0] or sum(hit.weights[term] for term in hit.terms - covered) >= _GOOD_PART:

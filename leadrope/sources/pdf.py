@@ -12,6 +12,7 @@ from leadrope.sources import ocr
 from leadrope.sources.document import MAX_CHARACTERS, Parts, Unreadable
 
 _STAMP_CHARACTERS, _NAMED_RANGES = 100, 8
+_SHORTEST_RUN, _MAX_RESPACED = 5, 100_000
 _DRAWN_PIXELS = 2000  # Along a page's longer side.
 # Its Markdown escapes nothing, so a parser would eat the `*`, `_` and `<` of a manual's code. Its marks are known.
 _STRUCK = re.compile(r"<s>.*?</s>")
@@ -71,12 +72,28 @@ def _texts(pdf: Any) -> list[str]:
     except ValueError:
         return stored
     laid_out = {page.page: page.markdown for page in pages}
-    return [_plain(laid_out[number]) if laid_out.get(number) else text for number, text in enumerate(stored)]
+    return [
+        _respaced(_plain(laid_out[number]), text) if laid_out.get(number) else text
+        for number, text in enumerate(stored)
+    ]
 
 
 def _plain(markdown: str) -> str:
     text = re.sub(r"<sup>(?=\d)", "^", _STRUCK.sub("", markdown))
     return _EMPHASIS.sub(r"\2", _TAG.sub("", text)).strip()
+
+
+def _respaced(text: str, stored: str) -> str:
+    """pdf-inspector runs words together in tight lines and before marks, as in `make--help`. PDFium does not."""
+    words, places = set(stored.split()), [found.start() for found in re.finditer(r"\S", stored)]
+    unspaced = "".join(stored.split())
+
+    def as_stored(word: re.Match[str]) -> str:
+        if word[0] in words or len(word[0]) < _SHORTEST_RUN or (start := unspaced.find(word[0])) < 0:
+            return word[0]
+        return " ".join(stored[places[start] : places[start + len(word[0]) - 1] + 1].split())
+
+    return re.sub(r"[^\s|]+", as_stored, text) if len(stored) < _MAX_RESPACED else text
 
 
 def _without_text(pages: Sequence[str]) -> list[int]:

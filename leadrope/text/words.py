@@ -63,9 +63,10 @@ def keywords(text: str) -> list[str]:
     return [term for term in dict.fromkeys(kept) if not (is_unspaced(term) and _EMPTY.intersection(term))]
 
 
-def spans(text: str) -> list[tuple[int, int]]:
-    """Where each word stands, or each character of a script without spaces."""
-    return [found.span() for found in re.finditer(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[{_INDIC}])+", text)]
+def phrases(text: str) -> list[tuple[int, int]]:
+    """Where each run of up to eight words stands. In a script without spaces, each character counts as a word."""
+    spans = [found.span() for found in re.finditer(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[{_INDIC}])+", text)]
+    return [(first[0], last[1]) for n, first in enumerate(spans) for last in spans[n : n + 8]]
 
 
 def numbers(text: str) -> set[str]:

@@ -1,9 +1,11 @@
 """Search in the user's own files."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from functools import cache, partial
 from pathlib import Path
+from typing import Self
 
 from leadrope.errors import UsageError
 from leadrope.grammars.schema.document import Schema
@@ -11,24 +13,14 @@ from leadrope.messages import Context, Passage, Step, any_relevant, passages_of
 from leadrope.retrieval.corpus import Corpus
 from leadrope.retrieval.embedding import Embedding
 from leadrope.retrieval.library import Library
-from leadrope.retrieval.mentions import mentions
+from leadrope.retrieval.mentions import QUESTIONS, mentions, resembles_one
 from leadrope.retrieval.paragraphs import Paragraph
 from leadrope.retrieval.selection import Selector
 from leadrope.shapes import Quote
-from leadrope.tool import Tool
+from leadrope.tool import Speciality, Tool
 from leadrope.tools.queries import MAX_CALLS, MAX_QUERY, Query, clipped, helpers_for, passing_corpus, question_for
 
 _TOOLS = ("search_documents", "more_results", "read_around", "files_mentioning")
-_FILE_QUESTIONS = [
-    ("Which documents say anything about flood insurance?", "flood insurance"),
-    ("When was the Bergen tram opened?", None),
-    ("Which file holds the printer's settings?", None),
-    ("¿En qué archivos aparece Ola Brandt?", "Ola Brandt"),
-    ("What do my notes say about tides?", None),
-    ("Which companies does the report mention?", None),
-    ("list all my notes that mention the K2 pump", "K2 pump"),
-    ("who sang the theme song of the film goldfinger", None),
-]
 # Beyond this many files, the grammar names only those that a search has shown.
 _MAX_LISTED = 500
 _NOTED_PROBLEMS = 3
@@ -48,7 +40,8 @@ class Documents:
             raise UsageError('`Documents` needs a folder or file, such as `Documents("notes/")`.')
         self._library = Library([Path(path).expanduser() for path in paths])
         self._tokens, self._helpers = tokens, helpers_for(tokens, rerank)
-        self._embedding = self._helpers and Embedding(self._helpers.embedder)
+        self._embedding = Embedding(self._helpers.embedder) if self._helpers else None
+        self._only = ""
         self._refresh()
 
     def __len__(self) -> int:
@@ -65,6 +58,19 @@ class Documents:
         if self._embedding:
             self._embedding.finish(self._library.corpus)
 
+    def each(self) -> Iterator[tuple[str, Self]]:
+        """Each file's source, with a toolkit that searches that file alone. ZIM archives are left out."""
+        self._refresh()
+        for label in self._library.corpus.labels.values():
+            one = copy(self)
+            one._only = label.name
+            yield label.source, one
+
+    @property
+    def problems(self) -> Mapping[str, str]:
+        """Why a file was not read, or not all of it, by its source."""
+        return self._library.problems
+
     def surroundings(self, quote: Quote) -> tuple[str, str] | None:
         """The text before and after a citation, if it is from these documents as they now are."""
         paragraphs = self._paragraphs_of(quote.source)
@@ -78,12 +84,13 @@ class Documents:
         return None
 
     def tools(self) -> list[Tool]:
+        speciality = Speciality(QUESTIONS, partial(resembles_one, self._helpers.embedder)) if self._helpers else None
         source = partial(Tool, is_source=True, outdated=self._outdated)
         return [
             source(self.search_documents, narrow=self._real_sources, first_call=_the_question),
             source(self.more_results, narrow=_after_a_find, repeatable=True),
             source(self.read_around, narrow=self._sources_hit),
-            source(self.files_mentioning, final=True, examples=_FILE_QUESTIONS),
+            source(self.files_mentioning, final=True, speciality=speciality),
         ]
 
     def search_documents(self, query: Query, context: Context, source: str = "") -> list[Passage]:
@@ -105,11 +112,11 @@ class Documents:
         return self._select(last["query"], last.get("source", ""), context, passages_of(_own(context.steps_of_task)))
 
     def files_mentioning(self, words: Query, context: Context) -> list[Passage]:
-        """List every one of the user's files that mentions some words."""
+        """List the names of all the user's documents that mention some words."""
         self._library.refresh()
-        found = mentions(self._library.corpus, words)
+        found = mentions(self._corpus, words)
         self._note_unread([], context)
-        context.note(f"Files that have the words “{words}”: {len(found):,} of {len(self._library.corpus.labels):,}.")
+        context.note(f"Files that have the words “{words}”: {len(found):,} of {len(self._corpus.labels):,}.")
         return found
 
     def read_around(self, source: str, context: Context) -> list[Passage]:
@@ -123,6 +130,10 @@ class Documents:
         self._note_unread(found, context)
         return found
 
+    @property
+    def _corpus(self) -> Corpus:
+        return self._library.corpus.only(self._only) if self._only else self._library.corpus
+
     def _selector(self, context: Context) -> Selector:
         return Selector(self._tokens or context.reading_tokens, self._helpers)
 
@@ -134,8 +145,8 @@ class Documents:
     def _note_unread(self, found: Sequence[Passage], context: Context) -> None:
         """The gaps in the files that were found; or if nothing was, in any file, since the answer may be there."""
         problems = self._library.problems
-        if any_relevant(found):
-            files = {passage.source.rpartition("#")[0] for passage in found}
+        if any_relevant(found) or self._only:
+            files = {file for one in found for file in (one.source, one.source.rpartition("#")[0])}
             problems = {source: problem for source, problem in problems.items() if source in files}
         for problem in list(problems.values())[:_NOTED_PROBLEMS]:
             context.note(problem)
@@ -159,11 +170,13 @@ class Documents:
         return [one for name in names for one in corpus.only(name).read() if one.source == source]
 
     def _corpora(self, question: str) -> list[Corpus]:
+        if self._only:
+            return [self._corpus]
         articles = [article for archive in self._library.archives for article in archive.articles(question)]
         return [self._library.corpus, *([passing_corpus(articles, self._helpers)] if articles else [])]
 
     def _real_sources(self, context: Context) -> dict[str, Schema] | None:
-        labels = self._library.corpus.labels.values()
+        labels = self._corpus.labels.values()
         names = [label.name for label in labels] if len(labels) <= _MAX_LISTED else self._names(context.steps)
         return {"source": {"enum": ["", *names]}} if len(_own(context.steps_of_task)) < MAX_CALLS else None
 

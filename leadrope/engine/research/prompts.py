@@ -6,7 +6,6 @@ from collections.abc import Generator, Sequence
 from leadrope import grammars
 from leadrope.engine.events import Event
 from leadrope.engine.writer import NO_TASK, Writer
-from leadrope.grammars import Grammar
 from leadrope.messages import Message
 from leadrope.text import words
 from leadrope.tool import Tool
@@ -49,13 +48,15 @@ _RESTATED = [
     ("How heavy is the K2 pump?\n4 kg.\nLast message: And the K5?", "How heavy is the K5 pump?"),
     ("Where is the old mill?\nOn the Elbe.\nLast message: who built it", "who built the old mill"),
 ]
+_IS_FOR_TOOL = 'A tool can do this: {}\nDoes the user ask for just that? Reply "No", or "Yes:" and the words.'
+_SURE = 0.6
 _LINE = grammars.from_regex(r"[^\n]{1,300}")
-_EARLIER_MESSAGES, _EARLIER_CHARACTERS, _ARGUMENT_WORDS = 4, 300, 8
+_EARLIER_MESSAGES, _EARLIER_CHARACTERS = 4, 300
 
 
 def split(writer: Writer, question: str) -> Generator[Event, None, list[str]]:
     """The simple questions that lead to its answer, in which `#1` is the first one's; none if it is simple."""
-    plan = yield from _ask(writer, _SPLIT, _SPLITS, question, _PLAN)
+    plan = yield from writer.judge(_after_examples(writer, _SPLIT, _SPLITS, question), _PLAN)
     return re.findall(r"^\d\. (.+)", plan, re.MULTILINE)
 
 
@@ -65,7 +66,7 @@ def standing_alone(writer: Writer, earlier: Sequence[Message], task: str) -> Gen
         " ".join(one.content.split())[:_EARLIER_CHARACTERS] for one in earlier if one.role != "tool" and not one.calls
     ]
     request = "\n".join([*said[-_EARLIER_MESSAGES:], f"Last message: {task}"])
-    restated = yield from _ask(writer, _RESTATE, _RESTATED, request, _LINE)
+    restated = yield from writer.judge(_after_examples(writer, _RESTATE, _RESTATED, request), _LINE)
     adds_only_known = words.names(restated) | words.numbers(restated) <= set(words.terms(request))
     keeps_subject = words.names(task) | words.numbers(task) <= set(words.terms(restated))
     return restated if restated and adds_only_known and keeps_subject else task
@@ -73,21 +74,20 @@ def standing_alone(writer: Writer, earlier: Sequence[Message], task: str) -> Gen
 
 def argument_for(writer: Writer, tool: Tool, question: str) -> Generator[Event, None, str]:
     """The words of the question that the tool should be given, if the question is one for that tool."""
-    cuts = words.spans(question)
-    spans = (question[first[0] : last[1]] for n, first in enumerate(cuts) for last in cuts[n : n + _ARGUMENT_WORDS])
-    choices = grammars.from_choices([_NO, *dict.fromkeys(_YES + span for span in spans)])
-    examples = [(asked, _YES + argument if argument else _NO) for asked, argument in tool.examples]
-    instructions = (
-        f'A tool can do this: {tool.description}\nDoes the user ask for just that? Reply "No", or "Yes:" and the words.'
-    )
-    reply = yield from _ask(writer, instructions, examples, question, choices)
-    return reply.removeprefix(_YES) if reply.startswith(_YES) else ""
+    if not (tool.speciality and tool.speciality.may_fit(question)):
+        return ""
+    examples = [(asked, _YES + argument if argument else _NO) for asked, argument in tool.speciality.examples]
+    messages = _after_examples(writer, _IS_FOR_TOOL.format(tool.description), examples, question)
+    if ((yield from writer.odds(messages)) or 0) < _SURE:
+        return ""
+    choices = [_YES + question[start:end] for start, end in words.phrases(question)]
+    return (yield from writer.judge(messages, grammars.from_choices(choices))).removeprefix(_YES) if choices else ""
 
 
-def _ask(
-    writer: Writer, instructions: str, examples: Sequence[tuple[str, str]], request: str, grammar: Grammar
-) -> Generator[Event, None, str]:
+def _after_examples(
+    writer: Writer, instructions: str, examples: Sequence[tuple[str, str]], request: str
+) -> list[Message]:
     turns = (one for asked, reply in examples for one in (Message("user", asked), Message("assistant", reply)))
     opening = [Message("system", instructions), *turns]
     writer.keep_as_told([*opening, Message("user", NO_TASK)])
-    return (yield from writer.judge([*opening, Message("user", request)], grammar))
+    return [*opening, Message("user", request)]

@@ -9,13 +9,15 @@ from leadrope.engine.events import Event
 from leadrope.engine.replies.decisions import Answer, Calls
 from leadrope.engine.research import prompts
 from leadrope.engine.state import RunState
-from leadrope.engine.verdict import support_of
-from leadrope.grounding import verify
-from leadrope.messages import ToolCall
+from leadrope.grounding.overlap import Overlap
+from leadrope.messages import Message, ToolCall, passages_of
 from leadrope.text.questions import is_broad
 
 _MAX_QUERY = 300
 _IS_ENOUGH = "Does the text above give the answer to this question? Answer Yes or No."
+_IS_STATED = (
+    "Do not answer it yet. Is the answer stated in the text above, or missing from it? Reply Stated or Missing."
+)
 _BRIEFLY = "Answer with only a name, a date or a few words, from the text above."
 _FEW_WORDS = grammars.from_regex(r"[^\n.(,]{1,60}(?:\.[^\n.(,]{1,30})?\.?")
 _EARLIER_ANSWER = re.compile(r"#(\d)")
@@ -28,12 +30,8 @@ def opening_calls(state: RunState, offer: Offer) -> Generator[Event, None, list[
         return []
     if is_follow_up := len(context.tasks) > 1:
         inquiry.question = yield from prompts.standing_alone(state.writer, state.transcript.messages[:-1], context.task)
-    for tool in (state.toolbox.tools[name] for name in offer.grammars):
-        if (
-            tool.examples
-            and state.is_prose
-            and (words := (yield from prompts.argument_for(state.writer, tool, inquiry.question)))
-        ):
+    for tool in (state.toolbox.tools[name] for name in offer.grammars if state.is_prose):
+        if words := (yield from prompts.argument_for(state.writer, tool, inquiry.question)):
             return [ToolCall(tool.name, {tool.first_parameter: words})]
     return _searches(state, offer, inquiry.question) if is_follow_up and not state.toolbox.first_calls(offer) else []
 
@@ -61,14 +59,23 @@ def may_try_hops(state: RunState) -> bool:
     return state.is_guided and state.inquiry.hops is None and not is_broad(state.inquiry.question)
 
 
-def _is_enough(state: RunState) -> Generator[Event, None, bool]:
+def _is_enough(state: RunState, hop: str = "") -> Generator[Event, None, bool]:
     if state.toolbox.found_nothing(state.context):
         return False
-    if is_broad(state.inquiry.question) or not state.is_prose:
+    if not hop and (is_broad(state.inquiry.question) or not state.is_prose):
         return True
-    messages = yield from state.transcript.fitted(request=lambda _: state.inquiry.request(_IS_ENOUGH))
-    odds = yield from state.writer.odds_of_yes(messages)
-    return odds is None or odds >= state.policy.least_enough
+    odds = yield from state.writer.odds((yield from _after_passages(state, _IS_ENOUGH, hop)))
+    if odds is None or odds >= state.policy.least_enough:
+        return True
+    # That "No" may have been its answer to the question itself.
+    if not state.policy.judges:
+        return False
+    odds = yield from state.writer.odds((yield from _after_passages(state, _IS_STATED, hop)), "Stated", "Missing")
+    return (odds or 0) > 1 - state.policy.least_enough
+
+
+def _after_passages(state: RunState, instruction: str, hop: str = "") -> Generator[Event, None, list[Message]]:
+    return state.transcript.fitted(request=lambda _: state.inquiry.request(instruction, hop))
 
 
 def _next_hop(state: RunState, offer: Offer) -> list[ToolCall]:
@@ -86,13 +93,17 @@ def _next_hop(state: RunState, offer: Offer) -> list[ToolCall]:
 def _answer_hop(state: RunState) -> Generator[Event, None, bool]:
     inquiry = state.inquiry
     hop, inquiry.searched = inquiry.searched, ""
-    messages = yield from state.transcript.fitted(request=lambda _: inquiry.request(_BRIEFLY, hop))
-    answer = (yield from state.writer.judge(messages, _FEW_WORDS)).strip(' ."')
-    support = yield from support_of(state, answer, verify, hop)
-    if answer and support.holds:
+    if not (yield from _is_enough(state, hop)):
+        return False
+    answer = (yield from state.writer.judge((yield from _after_passages(state, _BRIEFLY, hop)), _FEW_WORDS)).strip(
+        ' ."'
+    )
+    # By its words alone: asked about a bare name, a model doubts most of the right ones.
+    support = Overlap(hop, passages_of(state.context.steps_of_task)).support(answer)
+    if support.holds:
         inquiry.found.append((hop, answer))
         inquiry.citations += support.citations
-    return bool(answer and support.holds)
+    return support.holds
 
 
 def _searches(state: RunState, offer: Offer, query: str) -> list[ToolCall]:
