@@ -98,7 +98,7 @@ def _spread(items: Sequence[T]) -> list[T]:
 
 def _whole_units(hits: Sequence[Hit], tokens: int, margin: float) -> list[Passage]:
     """The best paragraphs, each with the rest of its list or table if that fits. A document's stand in its order."""
-    relevant = [hit for hit in hits if hit.relevance >= RELEVANT]
+    relevant = [hit for hit in hits if hit.relevance >= RELEVANT and hit.score >= hits[0].score - 2 * margin]
     wanted = [*_covering(relevant), *(hit for hit in relevant if hit.score >= hits[0].score - margin)]
     chosen: dict[Paragraph, Hit] = {}
     for hit in wanted or hits[:_CLOSEST]:

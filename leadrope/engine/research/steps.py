@@ -81,7 +81,7 @@ def _after_passages(state: RunState, instruction: str, hop: str = "") -> Generat
 def _next_hop(state: RunState, offer: Offer) -> list[ToolCall]:
     inquiry = state.inquiry
     assert inquiry.hops
-    answers, written = {str(n): answer for n, (_, answer) in enumerate(inquiry.found, 1)}, inquiry.hops.pop(0)
+    answers, written = {str(n): answer for n, answer in enumerate(inquiry.answers, 1)}, inquiry.hops.pop(0)
     hop = _EARLIER_ANSWER.sub(lambda found: answers.get(found[1], ""), written)
     if hop != written and not inquiry.hops:  # The end of a chain: its answer is the question's.
         inquiry.question = hop
@@ -93,6 +93,9 @@ def _next_hop(state: RunState, offer: Offer) -> list[ToolCall]:
 def _answer_hop(state: RunState) -> Generator[Event, None, bool]:
     inquiry = state.inquiry
     hop, inquiry.searched = inquiry.searched, ""
+    if not any(f"#{len(inquiry.answers) + 1}" in later for later in inquiry.hops or ()):
+        inquiry.answers.append("")  # As in a comparison, only its passages are wanted.
+        return True
     if not (yield from _is_enough(state, hop)):
         return False
     answer = (yield from state.writer.judge((yield from _after_passages(state, _BRIEFLY, hop)), _FEW_WORDS)).strip(
@@ -101,7 +104,7 @@ def _answer_hop(state: RunState) -> Generator[Event, None, bool]:
     # By its words alone: asked about a bare name, a model doubts most of the right ones.
     support = Overlap(hop, passages_of(state.context.steps_of_task)).support(answer)
     if support.holds:
-        inquiry.found.append((hop, answer))
+        inquiry.answers.append(answer)
         inquiry.citations += support.citations
     return support.holds
 
