@@ -44,8 +44,8 @@ class Speciality:
 
     examples: Sequence[tuple[str, str | None]]
     """Questions, each with the words of it that are the tool's argument, or with None if it is not for the tool."""
-    may_fit: Callable[[str], bool]
-    """Whether a question is worth asking the model about."""
+    arguments: Callable[[str], Collection[str]]
+    """The words of a question that could be the argument. If there are none, the model is not asked."""
 
 
 class Tool:

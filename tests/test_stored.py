@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from leadrope.retrieval.index import Corpus, DocumentName, Index
+from leadrope.models import embedder
+from leadrope.retrieval.corpus import Corpus, DocumentName
+from leadrope.retrieval.index import Index
 from leadrope.sources import database
 from leadrope.sources.web.cache import Cache
 from leadrope.text import words
@@ -17,15 +19,17 @@ def restore(sample, name):
     shutil.copyfile(Path(__file__).parent / "stored" / sample, database.folder() / name)
 
 
-@pytest.mark.parametrize("query", ["ferry", "Ærø", "12.50", "1998", "首都", "harbour"])
-def test_an_index_of_version_1_is_found_by_todays_terms(query):
-    restore("index-1.sqlite", "index.sqlite")
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_index_is_found_by_todays_terms_and_by_meaning(version):
+    restore(f"index-{version}.sqlite", "index.sqlite")
     index = Index(on_disk=True)
     harbour, scan = index.entries(b"/notes").values()
     assert (harbour.stamp, scan.problem) == ("1 2 3", "it has no text")
-    [(paragraph, _)] = Corpus(index, {harbour.id: DocumentName("harbour.md", "harbour.md")}).search(
-        words.terms(query), 5
-    )
+    corpus = Corpus(index, {harbour.id: DocumentName("harbour.md", "harbour.md")})
+    assert corpus.embed(embedder.load(), 5) == (version == 1)
+    [paragraph] = corpus.by_meaning(embedder.load().vectors(["boats"])[0], 5)
+    for query in ["ferry", "Ærø", "12.50", "1998", "首都", "harbour"]:
+        assert corpus.by_words(words.terms(query), 5) == [paragraph]
     assert (paragraph.heading, paragraph.start) == ("Ferries", 11)
     assert paragraph.text == "The ferries to Ærø cost 12.50 in 1998. 東京は首都です。"
 

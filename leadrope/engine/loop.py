@@ -5,7 +5,8 @@ from collections.abc import Generator
 from dataclasses import replace
 from typing import Any
 
-from leadrope.engine.calls.acting import act
+from leadrope.engine.calls.acting import REFUSED, act
+from leadrope.engine.calls.results import as_passages
 from leadrope.engine.calls.runner import Runner
 from leadrope.engine.conduct.ending import (
     is_false_report,
@@ -25,7 +26,7 @@ from leadrope.engine.research.inquiry import Inquiry
 from leadrope.engine.research.steps import go_on, may_try_hops, opening_calls
 from leadrope.engine.run import Run, StopReason
 from leadrope.engine.state import RunState
-from leadrope.engine.verdict import Accepted, PartlySupported, check, closest
+from leadrope.engine.verdict import Accepted, PartlySupported, check, closest, still_answers
 from leadrope.errors import OutputError
 from leadrope.grounding import Verifier
 from leadrope.messages import WRITE_MESSAGE, Message, Step
@@ -60,6 +61,9 @@ def run(state: RunState, runner: Runner, verifier: Verifier, max_steps: int) -> 
             state.must_finish, state.must_search = True, False
         else:
             yield from act(state, decision, runner)
+            if listing := _final_listing(state):
+                found = Accepted.list_of(as_passages(listing.value) or ()) if listing.value else None
+                return _end(state, found, "answered" if found else "not_found")
             if result := _final_result(state):
                 return _end(state, result, "answered")
     yield from take_stock(state)
@@ -92,12 +96,17 @@ def step(state: RunState) -> Generator[Event, None, Calls | Answer]:
     return decision
 
 
+def _final_listing(state: RunState) -> Step | None:
+    """The passages of a source that is final are the answer."""
+    listers = state.toolbox.finals & state.toolbox.sources if state.is_prose else ()
+    steps = (step for step in state.context.steps_of_task if step.tool in listers and not step.failed)
+    return next((step for step in steps if as_passages(step.value) is not None), None)
+
+
 def _final_result(state: RunState) -> Accepted | None:
     """What reaches the user unchanged: a final tool's result, or a program's that the model could only spoil."""
     steps = [done for done in state.context.steps_of_task if not done.failed]
     finals = [s for s in steps if s.tool in state.toolbox.finals or (s.outcome and s.outcome.is_final)]
-    if finals and finals[0].tool in state.toolbox.sources and state.is_prose:
-        return Accepted.list_of(finals[0].value) if finals[0].value else None
     values, texts = [s.value for s in finals], [s.value if isinstance(s.value, str) else s.result for s in finals]
     if not finals and state.policy.needs_coaching and not state.toolbox.sources:
         values = texts = [s.result for s in steps if s.outcome and s.outcome.is_answer][-1:]
@@ -117,7 +126,13 @@ def _answer(state: RunState, answer: Answer, verifier: Verifier, reason: StopRea
     if state.toolbox.found_nothing(state.context) or (state.is_guided and state.inquiry.has_failed):
         return _end(state, None, _why_nothing_was_found(state) if reason == "answered" else reason)
     if not state.is_stepwise and (failed := _last_failure(state)):
-        text = f"I could not work that out. {failed.result}"
+        # Why a call was refused is said to the model, in words that would puzzle the user.
+        reason_given = (
+            f"`{failed.tool}` was not run: its call did not follow from the request."
+            if failed.result.startswith(REFUSED)
+            else failed.result
+        )
+        text = f"I could not work that out. {reason_given}"
         return _end(state, Accepted.unchecked(text, [text]) if state.shape is PROSE else None, "retries")
     try:
         message = yield from write_message(state, answer)
@@ -128,8 +143,9 @@ def _answer(state: RunState, answer: Answer, verifier: Verifier, reason: StopRea
 
     verdict = yield from check(state, message, verifier)
     if isinstance(verdict, PartlySupported):
-        if quoted := (yield from answer_by_quoting(state, at_length=verdict.is_long)):
-            return _end(state, quoted, reason)
+        verdict = yield from answer_by_quoting(state, at_length=verdict.is_long)
+        if verdict and (yield from still_answers(state, verdict)):
+            return _end(state, verdict, reason)
         verdict = None
     if message.ending != "complete":
         return _end(state, verdict, message.ending)

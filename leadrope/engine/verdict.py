@@ -12,6 +12,7 @@ from leadrope.engine.run import Claim
 from leadrope.engine.state import RunState
 from leadrope.engine.writer import Completion
 from leadrope.grounding import Statement, Support, Verifier
+from leadrope.grounding.verifier import IS_THE_ANSWER
 from leadrope.messages import Message, Passage, Step, most_relevant, passages_of
 from leadrope.shapes import JsonShape, Quote
 from leadrope.shapes.quote import quotes_in
@@ -78,6 +79,14 @@ def check(
     claims = tuple(Claim(text, quotes or _quoted(one.citations)) for text, one in zip(texts, supports, strict=True))
     confidence = answer.confidence and answer.confidence * min(support.strength for support in supports)
     return Accepted(answer.value, answer.text, confidence, claims)
+
+
+def still_answers(state: RunState, quoted: Accepted) -> Generator[Event, None, bool]:
+    """A source's own sentences are supported, and may yet be about something else."""
+    judge = _Judge(state)
+    odds = None if is_broad(state.inquiry.question) else judge.confirm(IS_THE_ANSWER.format(quoted.text))
+    yield from judge.events
+    return odds is None or odds >= 0.5
 
 
 def closest(searches: Sequence[Step]) -> tuple[Quote, ...]:

@@ -10,7 +10,9 @@ from leadrope.messages import RELEVANT, Passage, any_relevant, most_relevant, pa
 from leadrope.text.questions import is_broad
 from leadrope.text.sentences import sentences_of
 
-_ANSWERS = "Proposed answer: {}\nDoes the text above state this, and does it answer the question? Answer Yes or No."
+IS_THE_ANSWER = (
+    "Proposed answer: {}\nDoes the text above state this, and does it answer the question? Answer Yes or No."
+)
 _IS_STATED = "Part of an answer: {}\nDoes the text above state all of this? Answer Yes or No."
 # The model's word for its own answer is worth less than the passage's.
 _JUDGED_STRENGTH = 0.5
@@ -23,7 +25,7 @@ def verify(statement: Statement) -> Support:
     is_judged = not statement.is_typed or type(statement.data) in (str, int, float)
     if by_words.holds and (not is_judged or not (by_words.citations or statement.results)):
         return by_words
-    if (odds := statement.confirm((_IS_STATED if is_long else _ANSWERS).format(statement.text))) is None:
+    if (odds := statement.confirm((_IS_STATED if is_long else IS_THE_ANSWER).format(statement.text))) is None:
         return by_words
     if odds < 0.5:  # Of a summary, the sources' own sentences may still be given.
         return Support(False, by_words.citations if is_long else ())
@@ -31,9 +33,9 @@ def verify(statement: Statement) -> Support:
         return by_words
     # Words cannot follow a paraphrase or a translation. But a model will vouch for a name or a figure that it knows.
     read = [*statement.passages, *passages_of(statement.results)]
-    if Overlap(statement.question, read).adds_a_fact(statement.text) or not any_relevant(read):
-        return by_words
     cited = _citations(map(overlap.support, sentences_of(statement.text)))
+    if Overlap(statement.question, read).adds_a_fact(statement.text) or not any_relevant(read):
+        return Support(False, cited)
     return Support(True, cited or most_relevant(statement.passages, 1), odds * _JUDGED_STRENGTH)
 
 

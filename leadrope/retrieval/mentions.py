@@ -25,13 +25,14 @@ QUESTIONS: Sequence[tuple[str, str | None]] = [
 _ALIKE, _MAX_PHRASES = 0.8, 100
 
 
-def resembles_one(embedder: Embedder, question: str) -> bool:
-    """Whether, but for some phrase, it means much the same as a question that asks for such a list."""
+def subjects(embedder: Embedder, question: str) -> list[str]:
+    """The phrases but for which it means much the same as a question that asks for such a list."""
     if not 0 < len(phrases := words.phrases(question)) <= _MAX_PHRASES:
-        return False
+        return []
     frames = [asked.replace(subject, "X") for asked, subject in QUESTIONS if subject]
     own = embedder.vectors([f"{question[:start]}X{question[end:]}" for start, end in phrases])
-    return bool((own @ embedder.vectors(frames).T).max() >= _ALIKE)
+    likeness = (own @ embedder.vectors(frames).T).max(axis=1)
+    return [question[start:end] for (start, end), alike in zip(phrases, likeness, strict=True) if alike >= _ALIKE]
 
 
 def mentions(corpus: Corpus, subject: str) -> list[Passage]:

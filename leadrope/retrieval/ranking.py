@@ -23,7 +23,7 @@ _RERANKED_TOKENS = 3000  # The reranker's time is most of a search's.
 # Reciprocal rank fusion. Words find the answer first more often than this embedder does.
 _RANK_OFFSET, _WEIGHT_OF_WORDS = 10, 1.5
 # In the reranker's logits: what having all the question's words is worth, and the score at which relevance is a half.
-_FOR_WORDS, _EVEN, _SCALE = 6, -3, 3
+_FOR_WORDS, _EVEN, _SCALE = 6, -5, 3
 
 
 @dataclass(frozen=True)

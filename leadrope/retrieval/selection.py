@@ -39,7 +39,7 @@ class Selector:
         A summary could be taken to cover everything, so `note` is told how much was read for it.
         """
         if not questions.is_broad(question):
-            return _whole_units(ranked(question, corpora, self.helpers, read), self.tokens, _MARGIN)
+            return _whole_units(ranked(question, corpora, self.helpers, read), self.tokens, _MARGIN, note)
         subject = questions.subject(question)
         named = [
             corpus.only(one.name) for corpus in corpora for one in corpus.labels.values() if _names(subject, one.name)
@@ -50,7 +50,7 @@ class Selector:
             is_all = len(found) == sum(len(paragraph.sentences) for paragraph in paragraphs)
         else:
             hits = ranked(subject, corpora, self.helpers, read)
-            found = _whole_units(hits, self.tokens * _BROAD_FACTOR, _MARGIN * _BROAD_FACTOR)
+            found = _whole_units(hits, self.tokens * _BROAD_FACTOR, _MARGIN * _BROAD_FACTOR, note)
             how, is_all = "those that best match it", False
         if any_relevant(found) and not is_all:
             total = sum(corpus.size() for corpus in named or corpora)
@@ -96,7 +96,7 @@ def _spread(items: Sequence[T]) -> list[T]:
     return [items[n] for n in order]
 
 
-def _whole_units(hits: Sequence[Hit], tokens: int, margin: float) -> list[Passage]:
+def _whole_units(hits: Sequence[Hit], tokens: int, margin: float, note: Callable[[str], None]) -> list[Passage]:
     """The best paragraphs, each with the rest of its list or table if that fits. A document's stand in its order."""
     relevant = [hit for hit in hits if hit.relevance >= RELEVANT and hit.score >= hits[0].score - 2 * margin]
     wanted = [*_covering(relevant), *(hit for hit in relevant if hit.score >= hits[0].score - margin)]
@@ -109,7 +109,9 @@ def _whole_units(hits: Sequence[Hit], tokens: int, margin: float) -> list[Passag
         most = room * (_LIST_FACTOR if is_asked_for or not (chosen or hit.paragraph.is_row) else 1)
         if _size(unit) <= most:
             chosen |= dict.fromkeys(unit, hit)
-        elif not chosen or _size([hit.paragraph]) <= room:
+        elif not chosen or (_size([hit.paragraph]) <= room and not _is_lesser_row(hit, chosen.values())):
+            if not chosen and hit.paragraph.is_row and wanted:
+                note(f"Only some rows of a table in `{hit.paragraph.source}` were read. For sums, use it as a table.")
             chosen.setdefault(hit.paragraph, hit)
     sources = list(dict.fromkeys(paragraph.source for paragraph in chosen))
     in_order = sorted(chosen, key=lambda paragraph: (sources.index(paragraph.source), paragraph.start))
@@ -123,6 +125,13 @@ def _covering(hits: Sequence[Hit]) -> Iterator[Hit]:
         if hit is hits[0] or sum(hit.weights[term] for term in hit.terms - covered) >= _GOOD_PART:
             covered |= hit.terms
             yield hit
+
+
+def _is_lesser_row(hit: Hit, chosen: Iterable[Hit]) -> bool:
+    """Rows look alike, so one with only a part of what another row has of the question would be taken for that row."""
+    place = hit.paragraph.source, hit.paragraph.unit
+    others = (one for one in chosen if (one.paragraph.source, one.paragraph.unit) == place)
+    return hit.paragraph.is_row and any(hit.terms < other.terms for other in others)
 
 
 def _size(paragraphs: Iterable[Paragraph]) -> int:

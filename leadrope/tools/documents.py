@@ -13,7 +13,7 @@ from leadrope.messages import Context, Passage, Step, any_relevant, passages_of
 from leadrope.retrieval.corpus import Corpus
 from leadrope.retrieval.embedding import Embedding
 from leadrope.retrieval.library import Library
-from leadrope.retrieval.mentions import QUESTIONS, mentions, resembles_one
+from leadrope.retrieval.mentions import QUESTIONS, mentions, subjects
 from leadrope.retrieval.paragraphs import Paragraph
 from leadrope.retrieval.selection import Selector
 from leadrope.shapes import Quote
@@ -84,7 +84,7 @@ class Documents:
         return None
 
     def tools(self) -> list[Tool]:
-        speciality = Speciality(QUESTIONS, partial(resembles_one, self._helpers.embedder)) if self._helpers else None
+        speciality = Speciality(QUESTIONS, partial(subjects, self._helpers.embedder)) if self._helpers else None
         source = partial(Tool, is_source=True, outdated=self._outdated)
         return [
             source(self.search_documents, narrow=self._real_sources, first_call=_the_question),

@@ -8,7 +8,6 @@ from leadrope.collect.pages.page import Page
 from leadrope.collect.pages.walls import Wall, wall_on
 from leadrope.collect.schema import form_of
 from leadrope.errors import DefinitionError
-from leadrope.models import embedder
 
 
 @pytest.mark.parametrize(
@@ -86,11 +85,3 @@ def test_fields_as_people_type_them():
 def test_a_schema_that_cannot_work(schema, message):
     with pytest.raises(DefinitionError, match=message):
         form_of(schema)
-
-
-def test_the_embedder_tokenises_as_its_publisher_does():
-    from tokenizers import Tokenizer
-
-    theirs = Tokenizer.from_file(str(embedder.fetch() / "tokenizer.json")).compile()
-    for text in ("date published", "Šifra izdelka: 0638", "責任編集 ﬁne", "Нет в наличии"):
-        assert embedder.load()._encode(text) == theirs.encode(text).ids

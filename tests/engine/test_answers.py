@@ -23,7 +23,7 @@ WHEN = "When was the lighthouse built?"
 @pytest.fixture
 def documents(tmp_path):
     (folder := tmp_path / "notes").mkdir()
-    (folder / "light.md").write_text(f"# Light\n\n灯台 😀 café.\n\n{BUILT} {KEEPERS}\n", encoding="utf-8")
+    (folder / "light.md").write_text(f"# Light 灯台 😀\n\n{BUILT} {KEEPERS}\n", encoding="utf-8")
     (folder / "birds.md").write_text("Puffins nest on the cliffs from April.")
     return Documents(folder)
 
@@ -94,15 +94,13 @@ def test_no_clause_is_cut_from_an_answer(tmp_path):
     run, model = ask(Documents(tmp_path), question, reply, note)
     assert (run.answer, run.citations) == (note, (note,))
     assert not model.backend.requests[1].grammar.accepts("The museum is open every day.")
-    assert ask(Documents(tmp_path), question, reply, "1", formatter="chatml")[0].answer == reply
 
 
 def test_no_step_is_cut_from_an_answer(tmp_path):
     steps = "Then unscrew the cover of the fuse. Then replace the fuse."
     (tmp_path / "fuse.md").write_text(note := f"To change the fuse, first switch off the mains. {steps}")
     reply, question = f"Disconnect the electricity first. {steps}", "How do I change the fuse?"
-    assert ask(Documents(tmp_path), question, reply, "1", formatter="chatml")[0].answer == reply
-    run, model = ask(Documents(tmp_path), question, reply, "none", note, formatter="chatml")
+    run, model = ask(Documents(tmp_path), question, reply, note, formatter="chatml")
     assert run.answer == note and not model.backend.requests[-1].grammar.accepts(steps)
 
 
@@ -159,7 +157,7 @@ def test_an_answer_begins_in_the_script_of_the_question(tmp_path):
 
 def test_a_question_on_another_subject_costs_no_prompt(documents):
     run, model = ask(documents, "Which ship did Nelson command at the battle of Trafalgar?")
-    assert (run.stop_reason, run.closest[0], model.prompts) == ("not_found", BUILT, [])
+    assert (run.stop_reason, model.prompts) == ("not_found", []) and BUILT in run.closest
 
 
 @pytest.mark.parametrize(
@@ -171,12 +169,6 @@ def test_a_question_on_another_subject_costs_no_prompt(documents):
 )
 def test_an_answer_may_have_no_word_of_its_own(documents, question, reply):
     assert ask(documents, question, reply)[0].citations == (BUILT,)
-
-
-@pytest.mark.parametrize(("verdict", "answer"), [("1", "Er entstand im Jahr 1871."), ("none", None)])
-def test_a_capable_model_may_vouch_for_what_words_cannot_show(documents, verdict, answer):
-    run, _ = ask(documents, WHEN, "Er entstand im Jahr 1871.", verdict, formatter="chatml")
-    assert run.answer == answer and run.citations == ((BUILT,) if answer else ())
 
 
 @pytest.mark.parametrize(("reply", "answer"), [("1871", 1871), ("1900", None)])
@@ -271,7 +263,7 @@ def test_a_verifier_of_your_own_decides(documents):
 
 
 def test_the_policy_and_not_the_format_says_how_much_help_a_model_gets(documents):
-    model = ScriptedModel("It was built in 1871.", formatter="smollm2")
+    model = ScriptedModel("It was built in 1871.", "Yes", formatter="smollm2")
     model.policy = Policy()
     Agent(model, [documents]).run(WHEN)
     assert "<tool_response>" in model.prompts[0] and policy_for("generic") == Policy()

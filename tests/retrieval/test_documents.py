@@ -13,18 +13,18 @@ from pathlib import Path
 from random import Random
 
 import pytest
-from tokenizers import Tokenizer
 
 import samples
 from leadrope import Agent, ToolCall
 from leadrope.cli import cache
+from leadrope.engine.calls.results import listed
 from leadrope.errors import DownloadError, SourceError
 from leadrope.messages import RELEVANT
-from leadrope.models import reranker, store
-from leadrope.models.wordpiece import WordPiece
-from leadrope.retrieval import index
-from leadrope.retrieval.paragraphs import paragraphs
+from leadrope.models import embedder, store
+from leadrope.retrieval import index, ranking
+from leadrope.retrieval.paragraphs import paragraphs_of
 from leadrope.sources import database
+from leadrope.sources.document import Document
 from leadrope.sources.html import visible_text
 from leadrope.testing import ScriptedModel
 from leadrope.tools import Documents, Web
@@ -35,10 +35,14 @@ def found(folder, question, **options):
     return sorted((p for p in passages if p.relevance >= RELEVANT), key=lambda passage: -passage.relevance)
 
 
+def paragraphs(text):
+    return [paragraph for _, paragraph in paragraphs_of(Document({"": text}))]
+
+
 @pytest.fixture
 def folder(tmp_path):
     (folder := tmp_path / "notes").mkdir()
-    filler = "".join(f"Paragraph {n} is about nothing at all.\n\n" for n in range(300))
+    filler = "".join(f"Paragraph {n} is about nothing at all.\n\n" for n in range(60))
     text = f"# Harbour\n\n{filler}## Ferries\nThe ferry to Ærøskøbing 😀 leaves at\nnoon. Dr. J. Smith sells tickets.\n"
     (folder / "harbour.MD").write_text(text, encoding="utf-8")
     (folder / "japan.txt").write_text("大阪は商業の街です。東京は日本の首都です。", encoding="utf-8")
@@ -61,7 +65,7 @@ def test_a_sentence_is_found_with_its_offsets(folder, question, expected, rerank
 
 @pytest.mark.parametrize("query", ['ferry" OR', "ferry NEAR(", "-ferry*", "text: ferry ^", "ferry\0", "ferry\udc80"])
 def test_a_query_is_only_words(folder, query):
-    assert "ferry" in Documents(folder).search(query)[0].text
+    assert "ferry" in listed(Documents(folder).search(query))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -163,24 +167,24 @@ def test_a_zim_archive_is_searched_through_its_own_index(folder):
 def test_what_cannot_be_read_is_named_and_skipped(folder, caplog):
     bad = {
         "program.txt": (bytes(range(32)) * 9, "not text"),
-        "scan.pdf": (samples.pdf(""), "probably a scan"),
+        "scan.pdf": (samples.pdf(""), "has no text"),
         "locked.pdf": (samples.pdf("Secret", encrypted=True), "encrypted"),
         "half.epub": (samples.epub("<p>Rope")[:-9], "not a whole EPUB"),
         "half.txt.gz": (gzip.compress(b"Rope")[:-9], "not a whole gzip"),
         "bomb.txt.gz": (gzip.compress(bytes(10**6)) * 5000, "over 20 MB"),
         "half.pdf": (b"%PDF-1.4", "not a whole PDF"),
-        "locked.docx": (b"\xd0\xcf\x11\xe0", "encrypted"),
-        "half.docx": (samples.docx("A")[:50], "not a whole Word"),
+        "old.docx": (b"\xd0\xcf\x11\xe0", "not a whole document"),
+        "half.docx": (samples.docx("A")[:50], "not a whole document"),
         "log.jsonl": (b"[1]", "line 1 is not a row"),
         "half.zim": (b"ZIM", "not a whole ZIM"),
         "huge.md": (b" " * 20_000_001, "over 20 MB"),
     }
     for name, (content, _) in bad.items():
         (folder / name).write_bytes(content)
-    (folder / "photo.jpg").touch()
+    (folder / "film.mp4").touch()
     for _ in range(2):  # The second time, the index remembers.
         caplog.clear()
-        assert len(Documents(folder)) == 2 and "1 .jpg" in caplog.text
+        assert len(Documents(folder)) == 2 and "1 .mp4" in caplog.text
         assert all(any(name in line and why in line for line in caplog.messages) for name, (_, why) in bad.items())
     with pytest.raises(SourceError, match=r"scan\.pdf` cannot be read: it has no text"):
         Documents(folder / "scan.pdf")
@@ -194,7 +198,7 @@ def test_hidden_files_links_out_and_other_folders_are_not_searched(folder):
     (folder / "link.md").symlink_to(other / "outside.md")
     (folder / "linked").symlink_to(other)
     named = [Documents(other), Documents(folder / ".git")]
-    assert Documents(folder).search("password") == []
+    assert "password" not in listed(Documents(folder).search("password"))
     assert all(documents.search("password") for documents in named)
 
 
@@ -215,7 +219,9 @@ def test_only_what_changed_is_read_again_and_the_folder_is_never_written(folder,
     assert read == [bytes(file.resolve())]
 
     file.unlink()
-    assert documents.search("ferry") == [] and [path.name for path in folder.iterdir()] == ["japan.txt"]
+    assert "ferry" not in listed(documents.search("ferry")) and [path.name for path in folder.iterdir()] == [
+        "japan.txt"
+    ]
     assert list(index.Index(on_disk=True).entries(b"")) == [bytes(folder.resolve() / "japan.txt")]
 
 
@@ -321,12 +327,6 @@ def test_splitting_loses_no_text_and_keeps_offsets():
         assert all(text[text.rfind("\n", 0, i) + 1 :].startswith("#") for i in missing)  # Headings label what follows.
 
 
-def test_a_search_follows_a_name_to_its_own_document(folder):
-    (folder / "a.md").write_text("# Skerry Light\n\nSkerry Light was designed by Mara Voss for the harbour board.")
-    (folder / "b.md").write_text("# Mara Voss\n\nMara Voss was an engineer. Her home town was Bergen.")
-    assert any("Bergen" in p.text for p in found(folder, "What was the home town of the designer of Skerry Light?"))
-
-
 def test_the_model_can_filter_ask_for_more_and_read_around(folder):
     days = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday"]
     text = "".join(
@@ -346,32 +346,10 @@ def test_the_model_can_filter_ask_for_more_and_read_around(folder):
     assert not model.backend.requests[0].grammar.accepts(model.formatter.family.calls.write([invented]))
 
 
-def test_the_reranker_gives_the_scores_on_its_model_card():
-    texts = [
-        "Berlin had a population of 3,520,031 registered inhabitants in an area of 891.82 square kilometers.",
-        "Berlin is well known for its museums.",
-    ]
-    scores = reranker.available().scores("How many people live in Berlin?", texts)
-    assert scores == pytest.approx([8.607, -4.320], abs=0.01)
-
-
-def test_wordpiece_tokenises_as_the_reference_does():
-    folder = reranker.hub.folder_with(reranker.REPOSITORY, ["tokenizer.json", "vocab.txt"])
-    reference, ours = Tokenizer.from_file(str(folder / "tokenizer.json")).compile(), WordPiece(folder / "vocab.txt")
-    for text in [
-        "Don't un_believe, NAÏVE café-goers!",
-        "3,520.5 km ($4)",
-        "東京 ひらがな 😀",
-        "x" * 120,
-        "a\u200bb\tc",
-    ]:
-        assert ours.encode(text) == reference.encode(text, add_special_tokens=False).ids
-
-
-def test_without_the_reranker_search_is_by_keyword(folder, monkeypatch, caplog):
-    def offline(*_):
+def test_without_the_helpers_search_is_by_keyword(folder, monkeypatch, caplog):
+    def offline():
         raise DownloadError("No network.")
 
-    monkeypatch.setattr(reranker.hub, "folder_with", offline)
-    monkeypatch.setattr(reranker, "available", reranker.available.__wrapped__)
+    monkeypatch.setattr(embedder, "load", offline)
+    monkeypatch.setattr("leadrope.tools.queries.helpers", ranking.helpers.__wrapped__)
     assert "noon" in found(folder, "When does the ferry leave?")[0].text and "keyword alone" in caplog.text

@@ -11,6 +11,7 @@ from leadrope.engine.replies.decisions import Calls
 from leadrope.engine.state import RunState
 from leadrope.messages import Step, ToolCall
 
+REFUSED = "Error: not run: "
 _MAX_TRIES = 2
 _CUT_OFF = "the call was too long for the token limit, so it was not run. Write a shorter one."
 

@@ -45,7 +45,7 @@ def step_of(call: ToolCall, execution: Execution, folder: Path) -> Step:
             text = "\n".join(filter(None, [outcome.text, *map(saver.handle, outcome.files)]))
             read: tuple[Passage, ...] = () if outcome.failed else (Passage(call.name, text),)
             return Step(call.name, call.arguments, text, outcome.failed, outcome.value, read, saver.paths, outcome)
-        passages = _passages(value)
+        passages = as_passages(value)
         text = _describe(saver.with_handles(value)) if passages is None else listed(passages)
     except Invalid as error:
         return failure(call, f"invalid arguments: {error}")
@@ -55,7 +55,7 @@ def step_of(call: ToolCall, execution: Execution, folder: Path) -> Step:
     return Step(call.name, call.arguments, text, value=value, passages=read, files=saver.paths)
 
 
-def _passages(value: Any) -> tuple[Passage, ...] | None:
+def as_passages(value: Any) -> tuple[Passage, ...] | None:
     items = [value] if isinstance(value, Passage) else value
     if isinstance(items, list | tuple) and all(isinstance(item, Passage) for item in items):
         return tuple(items)

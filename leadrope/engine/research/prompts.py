@@ -57,7 +57,13 @@ _EARLIER_MESSAGES, _EARLIER_CHARACTERS = 4, 300
 def split(writer: Writer, question: str) -> Generator[Event, None, list[str]]:
     """The simple questions that lead to its answer, in which `#1` is the first one's; none if it is simple."""
     plan = yield from writer.judge(_after_examples(writer, _SPLIT, _SPLITS, question), _PLAN)
-    return re.findall(r"^\d\. (.+)", plan, re.MULTILINE)
+    hops = re.findall(r"^\d\. (.+)", plan, re.MULTILINE)
+    if "#" in plan:
+        return hops
+    # It will split anything. In a true comparison, each part has words of the question that no other has.
+    shares = [set(words.keywords(question)).intersection(words.terms(hop)) for hop in hops]
+    own = [hop for n, hop in enumerate(hops) if shares[n].difference(*shares[:n], *shares[n + 1 :])]
+    return own if len(own) > 1 else []
 
 
 def standing_alone(writer: Writer, earlier: Sequence[Message], task: str) -> Generator[Event, None, str]:
@@ -74,14 +80,15 @@ def standing_alone(writer: Writer, earlier: Sequence[Message], task: str) -> Gen
 
 def argument_for(writer: Writer, tool: Tool, question: str) -> Generator[Event, None, str]:
     """The words of the question that the tool should be given, if the question is one for that tool."""
-    if not (tool.speciality and tool.speciality.may_fit(question)):
+    if not (tool.speciality and (possible := tool.speciality.arguments(question))):
         return ""
     examples = [(asked, _YES + argument if argument else _NO) for asked, argument in tool.speciality.examples]
     messages = _after_examples(writer, _IS_FOR_TOOL.format(tool.description), examples, question)
     if ((yield from writer.odds(messages)) or 0) < _SURE:
         return ""
     choices = [_YES + question[start:end] for start, end in words.phrases(question)]
-    return (yield from writer.judge(messages, grammars.from_choices(choices))).removeprefix(_YES) if choices else ""
+    argument = (yield from writer.judge(messages, grammars.from_choices(choices))).removeprefix(_YES)
+    return argument if argument in possible else ""
 
 
 def _after_examples(

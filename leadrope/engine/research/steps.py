@@ -14,6 +14,7 @@ from leadrope.messages import Message, ToolCall, passages_of
 from leadrope.text.questions import is_broad
 
 _MAX_QUERY = 300
+_PLAINLY_RELEVANT = 0.9965  # Then the model is not asked whether it has enough, and only its answer is checked.
 _IS_ENOUGH = "Does the text above give the answer to this question? Answer Yes or No."
 _IS_STATED = (
     "Do not answer it yet. Is the answer stated in the text above, or missing from it? Reply Stated or Missing."
@@ -39,7 +40,8 @@ def opening_calls(state: RunState, offer: Offer) -> Generator[Event, None, list[
 def go_on(state: RunState, offer: Offer) -> Generator[Event, None, Calls | Answer]:
     """After a search."""
     inquiry = state.inquiry
-    if inquiry.hops is None and not inquiry.has_failed and (yield from _is_enough(state)):
+    is_plain = any(passage.relevance >= _PLAINLY_RELEVANT for passage in passages_of(offer.context.steps_of_task))
+    if inquiry.hops is None and not inquiry.has_failed and (is_plain or (yield from _is_enough(state))):
         return Answer()
     if inquiry.hops is None:
         inquiry.hops, inquiry.has_failed = (yield from prompts.split(state.writer, inquiry.question)), False

@@ -1,0 +1,145 @@
+"""Each kind of file keeps its structure."""
+
+import io
+import zipfile
+from email.message import EmailMessage
+
+import openpyxl
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+
+import samples
+from leadrope.errors import SourceError
+from leadrope.sources import ocr
+from leadrope.sources.document import Unreadable
+from leadrope.sources.html import visible_text
+from leadrope.sources.readers import READERS, unread
+from leadrope.tools import Documents
+
+WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+
+
+def read(ending, data):
+    return READERS[ending].read(data)
+
+
+def zipped(members):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def picture(text, kind):
+    image = Image.new("RGB", (900, 200), "white")
+    ImageDraw.Draw(image).text((30, 70), text, "black", ImageFont.load_default(40))
+    image.save(file := io.BytesIO(), kind)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("<p>It is <del>£150</del><span style='text-decoration: line-through'>£200</span> £275.", "It is £275."),
+        ("<ol start=3><li>Drain<li>Fill</ol>", "3. Drain\n4. Fill"),
+        ("<pre># one\n  two</pre>", "```\n# one\n  two\n```"),
+        (
+            "<table><tr><th rowspan=2>Port<th colspan=2>Tide<tr><th>Low<th>High"
+            "<tr><td rowspan=2>Oban<td>1<td>4<tr><td>2|3<td>5<tr hidden><td>a<td>b</table>after",
+            "| Port | Tide Low | Tide High |\n| Oban | 1 | 4 |\n| Oban | 2\\|3 | 5 |\n\nafter",
+        ),
+        ("<table><tr><td><h1>Port</h1><table><tr><td>a<td>b</table><td>Menu</table>", "# Port\n\n| a | b |\n\nMenu"),
+    ],
+)
+def test_html(html, text):
+    assert visible_text(html) == text
+
+
+def test_spans_cannot_blow_a_page_up():
+    with pytest.raises(Unreadable, match="characters"):
+        visible_text(f"<table><tr><td colspan=300 rowspan=1000>{'x' * 900}<td>" + "<tr>" * 999)
+
+
+def test_word_has_its_notes_and_headers_and_no_struck_text():
+    runs = "<w:r><w:t>Fee: </w:t></w:r><w:r><w:rPr><w:strike/></w:rPr><w:t>10</w:t></w:r><w:r><w:t>12</w:t></w:r>"
+    note = '<w:footnote w:id="2"><w:p><w:r><w:t>Not for members.</w:t></w:r></w:p></w:footnote>'
+    body = f'<w:p>{runs}<w:r><w:footnoteReference w:id="2"/></w:r></w:p>'
+    members = {
+        "word/document.xml": f"<w:document {WORD}><w:body>{body}</w:body></w:document>",
+        "word/footnotes.xml": f"<w:footnotes {WORD}>{note}</w:footnotes>",
+        "word/header1.xml": f"<w:hdr {WORD}><w:p><w:r><w:t>Reference AB-7</w:t></w:r></w:p></w:hdr>",
+    }
+    text = read(".docx", zipped(members))[""]
+    assert " ".join(text.split()).replace(": ", ":") == "Fee:12 (Note:Not for members.) Reference AB-7"
+
+
+def test_opendocument():
+    spaces = " ".join(f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "text"))
+    body = '<text:h text:outline-level="1">Tides</text:h><text:p>High at six.</text:p>'
+    content = f"<office:document-content {spaces}><office:body><office:text>{body}</office:text></office:body>"
+    members = {
+        "mimetype": "application/vnd.oasis.opendocument.text",
+        "content.xml": content + "</office:document-content>",
+    }
+    assert read(".odt", zipped(members)) == {"": "# Tides\n\nHigh at six."}
+
+
+def test_a_workbook_and_a_csv_give_the_same_rows():
+    book = openpyxl.Workbook()
+    for row in (["Plot", "Tenant"], ["Hill", "Zoë Oake"]):
+        book.active.append(row)
+    book.save(file := io.BytesIO())
+    rows = {"": "| Plot | Tenant |\n| Hill | Zoë Oake |"}
+    assert read(".xlsx", file.getvalue()) == rows
+    for separator, encoding in ((",", "utf-8-sig"), (";", "utf-8"), ("\t", "utf-16")):
+        assert read(".csv", f"Plot{separator}Tenant\r\n\r\nHill{separator}Zoë Oake\r\n".encode(encoding)) == rows
+
+
+def test_an_office_file_that_unpacks_too_far_is_refused():
+    with pytest.raises(Unreadable, match="unpacks to over"):
+        read(".pptx", zipped({"ppt/presentation.xml": b" " * 101_000_000}))
+
+
+def test_mail_has_its_envelope_its_attachments_and_a_word_on_what_was_not_read():
+    mail, forwarded = EmailMessage(), EmailMessage()
+    mail["Subject"], mail["From"], forwarded["Subject"] = "Café", "ann@example.org", "Old"
+    forwarded.set_content("It was in May.")
+    mail.set_content("Plain.")
+    mail.add_alternative("<p>Meet at <s>five</s> six.", subtype="html")
+    mail.add_attachment(samples.pdf("The hall seats 90."), "application", "pdf", filename="hall #1.pdf")
+    mail.add_attachment(b"\0", "application", "zip", filename="maps.zip")
+    mail.add_attachment(forwarded)
+    parts = read(".eml", mail.as_bytes())
+    assert parts[""] == "# Café\n\nFrom: ann@example.org\n\nMeet at six."
+    assert "seats 90" in parts["#attachment=hall %231.pdf&page=1"] and "in May" in parts["#attachment=3"]
+    assert len(parts) == 4 and "maps.zip" in unread(parts)
+
+
+def test_a_scan_names_the_extra_and_is_read_once_that_is_there(tmp_path, monkeypatch):
+    (tmp_path / "notice.pdf").write_bytes(picture("The tower was built in 1926.", "PDF"))
+    with monkeypatch.context() as patch, pytest.raises(SourceError, match=r"leadrope\[ocr\]"):
+        patch.setattr("leadrope.system.extras.find_spec", lambda _: None)
+        Documents(tmp_path, rerank=False)
+    assert "1926" in Documents(tmp_path, rerank=False).search("When was the tower built?")[0].text
+
+
+def test_a_picture_is_read_unless_it_is_too_large(monkeypatch):
+    data = picture("Serial number 4471", "JPEG")
+    assert "4471" in read(".jpg", data)[""]
+    monkeypatch.setattr(ocr, "MAX_PIXELS", 1000)
+    with pytest.raises(Unreadable, match="1,000 pixels"):
+        read(".jpg", data)
+
+
+@pytest.mark.parametrize(
+    ("case", "expected"),
+    [
+        ("pdf-arabic/library.pdf", "تأسست مكتبة الأمل في عام 1987"),
+        ("pdf-columns-rowwise/guide.pdf", "the north pier was rebuilt in 1911 with granite"),
+        ("pdf-filled-form/application.pdf", "Name of vessel: Marigold Tern"),
+        ("pptx/orchard.pptx", "## Planting - We will plant 140 pear trees."),
+    ],
+)
+def test_layouts(data, case, expected):
+    file = data.parent / "cases" / "documents" / case
+    assert expected in " ".join(" ".join(read(file.suffix, file.read_bytes()).values()).split())
