@@ -22,7 +22,7 @@ QUESTIONS: Sequence[tuple[str, str | None]] = [
     ("who sang the theme song of the film goldfinger", None),
 ]
 """Some that ask for such a list, with its words, and some that do not."""
-_ALIKE, _MAX_PHRASES = 0.8, 100
+_ALIKE, _MAX_PHRASES = 0.72, 100
 
 
 def subjects(embedder: Embedder, question: str) -> list[str]:

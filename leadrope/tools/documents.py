@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Self
 
 from leadrope.errors import UsageError
 from leadrope.grammars.schema.document import Schema
-from leadrope.messages import Context, Passage, Step, any_relevant, passages_of
+from leadrope.messages import RELEVANT, Context, Passage, Step, any_relevant, passages_of
 from leadrope.retrieval.corpus import Corpus
 from leadrope.retrieval.embedding import Embedding
 from leadrope.retrieval.library import Library
@@ -128,7 +129,8 @@ class Documents:
         corpora = [self._library.corpus.only(source)] if source else self._corpora(question)
         found = self._selector(context).select(question, corpora, read, context.note)
         self._note_unread(found, context)
-        return found
+        # Asked of each file, a question such as "Who signed it?" is about this one however little it resembles it.
+        return [replace(one, relevance=max(one.relevance, RELEVANT)) for one in found] if self._only else found
 
     @property
     def _corpus(self) -> Corpus:

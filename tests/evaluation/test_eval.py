@@ -75,10 +75,10 @@ def test_values_and_calls_are_compared_without_regard_to_spelling_or_order():
 def test_questions_are_right_wrong_or_not_found(cases):
     built, absent = {"question": "When was the lighthouse built?"}, {"question": "Quasar zebra?"}
     given = [built | {"answers": [1871]}, built | {"answers": ["1900"]}, absent, absent | {"answers": ["x"]}]
-    model = ScriptedModel(*["The lighthouse was built in 1871."] * 2, formatter="smollm2")
+    model = ScriptedModel(*["The lighthouse was built in 1871."] * 2, *["I cannot say."] * 2, formatter="smollm2")
     marks = list(Trial(model).marks(cases(*(case | {"docs": NOTES} for case in given))))
     assert [mark.result for mark in marks] == ["right", "wrong", "right", "not_found"]
-    assert marks[0].usage.output_tokens > 0 and marks[2].usage.output_tokens == 0
+    assert marks[0].usage.output_tokens > marks[2].usage.output_tokens > 0
 
 
 def test_calls_are_proposed_and_not_run(cases):

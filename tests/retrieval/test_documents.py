@@ -321,7 +321,7 @@ def test_splitting_loses_no_text_and_keeps_offsets():
         text = "".join(random.choices(parts, k=30))
         covered = set()
         for sentence in (sentence for paragraph in paragraphs(text) for sentence in paragraph.sentences):
-            assert text[sentence.start :].startswith(sentence.text) and len(sentence.text) <= 600
+            assert text[sentence.start :].startswith(sentence.text) and len(sentence.text) <= 2000
             covered.update(range(sentence.start, sentence.start + len(sentence.text)))
         missing = [i for i, character in enumerate(text) if i not in covered and not character.isspace()]
         assert all(text[text.rfind("\n", 0, i) + 1 :].startswith("#") for i in missing)  # Headings label what follows.

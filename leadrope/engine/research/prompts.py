@@ -49,7 +49,6 @@ _RESTATED = [
     ("Where is the old mill?\nOn the Elbe.\nLast message: who built it", "who built the old mill"),
 ]
 _IS_FOR_TOOL = 'A tool can do this: {}\nDoes the user ask for just that? Reply "No", or "Yes:" and the words.'
-_SURE = 0.6
 _LINE = grammars.from_regex(r"[^\n]{1,300}")
 _EARLIER_MESSAGES, _EARLIER_CHARACTERS = 4, 300
 
@@ -84,7 +83,7 @@ def argument_for(writer: Writer, tool: Tool, question: str) -> Generator[Event, 
         return ""
     examples = [(asked, _YES + argument if argument else _NO) for asked, argument in tool.speciality.examples]
     messages = _after_examples(writer, _IS_FOR_TOOL.format(tool.description), examples, question)
-    if ((yield from writer.odds(messages)) or 0) < _SURE:
+    if ((yield from writer.odds(messages)) or 0) < 0.5:
         return ""
     choices = [_YES + question[start:end] for start, end in words.phrases(question)]
     argument = (yield from writer.judge(messages, grammars.from_choices(choices))).removeprefix(_YES)

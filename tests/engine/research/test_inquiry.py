@@ -123,7 +123,7 @@ def test_each_file_is_answered_alone_and_one_that_cannot_be_read_has_a_row(docum
     (tmp_path / "half.pdf").write_bytes(b"%PDF")
     documents, question = Documents(tmp_path, rerank=False), "Who designed Skerry Light?"
     _, _, light, voss, half = each_file.lines(
-        Agent(ScriptedModel("Mara | Voss.")), documents, question, str, as_json=False
+        Agent(scripted("Yes", "Mara | Voss.", "Yes", "One fact.")), documents, question, str, as_json=False
     )
     assert light.endswith(f"light.md | Mara \\| Voss. | “{DESIGNED}” |")
     assert "voss.md | Not found." in voss and "not a whole PDF" in half
