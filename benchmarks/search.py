@@ -1,52 +1,51 @@
-"""Search alone, with no language model: what it finds with and without the reranker, and how it scales."""
+"""Search alone, with no language model: how its time and memory grow with a folder of made-up notes."""
 
 import argparse
 import os
-import shutil
+import random
 import statistics
 import tempfile
 import time
-from collections import Counter
 from pathlib import Path
 
-from cases import Case, questions
-from leadrope.evaluation.scoring import holds
-from leadrope.messages import RELEVANT
+import psutil
+
+from leadrope.retrieval.ranking import helpers
+from leadrope.text.sentences import sentences_of
 from leadrope.tools import Documents
 
 
-def holds_answer(text: str, case: Case) -> bool:
-    return any(holds(text, answer) for answer in case["answers"])
-
-
-def measure(documents: Documents, cases: list[Case]) -> str:
-    tally, seconds = Counter[str](), []
-    for case in cases:
-        started, found = time.perf_counter(), documents.search(case["question"])
-        seconds.append(time.perf_counter() - started)
-        kind, best = case["kind"], max((passage.relevance for passage in found), default=0)
-        if case["answers"]:
-            tally[f"{kind} found"] += any(holds_answer(f"{p.title} {p.text}", case) for p in found)
-            tally[f"{kind} first"] += any(holds_answer(p.text, case) for p in found if p.relevance == best)
-        else:
-            tally["turned away"] += best < RELEVANT
-    median, high = statistics.median(seconds), statistics.quantiles(seconds, n=20)[-1]
-    return f"median {median * 1000:.0f} ms, 95th percentile {high * 1000:.0f} ms, {dict(tally)}"
+def measure(folder: Path, sentences: list[str], count: int) -> str:
+    chance, process = random.Random(count), psutil.Process()
+    for number in range(count):
+        (folder / f"{number}.md").write_text("".join(chance.sample(sentences, 2)), encoding="utf-8")
+    before, started = process.memory_info().rss, time.perf_counter()
+    Documents(folder, rerank=False)
+    worded = time.perf_counter()
+    (documents := Documents(folder)).finish_indexing()
+    embedded, seconds = time.perf_counter(), []
+    for sentence in chance.sample(sentences, 20):
+        asked = time.perf_counter()
+        documents.search(" ".join(sentence.split()[:9]) + "?")
+        seconds.append(time.perf_counter() - asked)
+    grown = process.memory_info().rss - before
+    return (
+        f"{count:,} notes: words in {worded - started:.1f} s, meaning in {embedded - worded:.0f} s; a search takes "
+        f"{statistics.median(seconds):.2f} s, at most {max(seconds):.2f}; {grown / 1e6:.0f} MB more"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds research/")
-    data = parser.parse_args().data
-    for copies in (1, 10):
-        with tempfile.TemporaryDirectory() as scratch:
-            os.environ["LEADROPE_CACHE"], folder = f"{scratch}/cache", Path(scratch, "docs")
-            for copy in range(copies):
-                shutil.copytree(data / "research" / "docs", folder / str(copy))
-            started, count = time.perf_counter(), len(Documents(folder, rerank=False))
-            print(f"{count:,} files indexed in {time.perf_counter() - started:.1f} s")
-            for rerank in (False, True):
-                print(f"  rerank={rerank}:", measure(Documents(folder, rerank=rerank), questions(data)), flush=True)
+    files = sorted((parser.parse_args().data / "research" / "docs").iterdir())
+    sentences = [one for file in files for one in sentences_of(file.read_text(encoding="utf-8")) if len(one) > 60]
+    helpers()
+    print(f"With the encoders: {psutil.Process().memory_info().rss / 1e6:.0f} MB")
+    for count in (2000, 20_000):
+        with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as folder:
+            os.environ["LEADROPE_CACHE"] = cache
+            print(measure(Path(folder), sentences, count), flush=True)
 
 
 if __name__ == "__main__":

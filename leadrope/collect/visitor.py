@@ -122,7 +122,7 @@ class Visitor:
             reader, data = opened(path)
         except OSError as error:
             raise Unavailable(error.strerror or str(error)) from None
-        return _Content(page_text(data), "") if reader.read is read_html else _Content.of(reader.read(data))
+        return _Content(page_text(data), "") if reader.parse is read_html else _Content.of(reader.read(data))
 
 
 def _without_logins(urls: list[str]) -> list[str]:

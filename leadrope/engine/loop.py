@@ -61,7 +61,7 @@ def run(state: RunState, runner: Runner, verifier: Verifier, max_steps: int) -> 
             state.must_finish, state.must_search = True, False
         else:
             yield from act(state, decision, runner)
-            if listing := _final_listing(state):
+            if (listing := _final_listing(state)) and (listing.value or state.is_guided):
                 found = Accepted.list_of(as_passages(listing.value) or ()) if listing.value else None
                 return _end(state, found, "answered" if found else "not_found")
             if result := _final_result(state):

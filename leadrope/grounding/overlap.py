@@ -15,7 +15,7 @@ _LAST_CLAUSE = re.compile(r"(?P<rest>[^(]+\w)(?P<clause>, [^,\d][^,]*| \([^()]*\
 _IDENTIFIER = re.compile(r"(?<![\w.-])(?:[a-z]\w*+(?:\.[a-z]\w++)++|[a-z]++_\w++|--[a-z][\w-]++)", re.ASCII)
 _LIST_MARK = re.compile(r"^\s*\d{1,2}[.)]\s")
 _VERDICT = re.compile(r"\W*(?:yes|no)\s*(?:[,.!]|$)", re.IGNORECASE)
-_DENIAL = re.compile(r"\b(?:no|not|never|neither|none|cannot|without)\b(?! only)|n['’]t\b", re.IGNORECASE)
+_DENIAL = re.compile(r"\b(?:no|not|never|neither|none|cannot|without)\b(?! only|\.? ?\d)|n['’]t\b", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"[,;:]\s|\s(?:but|although|though|because)\s")
 # A first word that has its capital only from standing first. Any other may be the name that was asked for.
 _OPENER = re.compile(r"\W*(?:\w+(?:ly|ing|ed|ever|,)|Around|Almost|Today|Since|While|Because|Although|People)\s")
@@ -67,7 +67,8 @@ class Overlap:
             adds = self._offers_choice and said < self._asked
         denies = _DENIAL.search(rest if new else statement) and not self._is_negative
         clause = max(_CLAUSE_END.split(citations[0].text), key=lambda one: len(said & _terms_of(one)))
-        is_denied = bool(_DENIAL.search(clause)) and not self._is_negative
+        denial = _DENIAL.search(clause)
+        is_denied = denial and not self._is_negative and said & set(words.keywords(clause[denial.end() :])[:1])
         has_denial = any(_DENIAL.search(passage.text) for passage in citations)
         agrees = has_denial if denies else not is_denied or bool(_DENIAL.search(statement))
         return Support(adds and agrees and relevance >= RELEVANT and strength >= _LEAST_STRENGTH, citations, strength)

@@ -3,7 +3,7 @@
 import json
 import math
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -45,6 +45,9 @@ class Corpus:
 
     def only(self, name: str) -> Self:
         return type(self)(self._index, {number: label for number, label in self.labels.items() if label.name == name})
+
+    def documents(self) -> Iterator[tuple[DocumentName, Self]]:
+        return ((label, type(self)(self._index, {number: label})) for number, label in self.labels.items())
 
     def size(self) -> int:
         """How many paragraphs it has."""

@@ -80,11 +80,13 @@ def _is_unseen(element: Any) -> bool:
 
 def _holds_data(table: Any) -> bool:
     """Other tables lay out a page."""
-    return (
-        table.find("*//table") is None
-        and all(len(cell.text_content()) <= _MAX_CELL for cell in table.iter("td"))
-        and bool(table.xpath("tr/*[2] | */tr/*[2]"))
+    if table.find("*//table") is not None or not table.xpath("tr/*[2] | */tr/*[2]"):
+        return False
+    is_marked = table.get("role") == "grid" or table.find(".//th") is not None
+    is_regular = not table.xpath(
+        ".//tr[not(parent::table or parent::*/parent::table)] | .//tr/*[not(self::td or self::th)]/td"
     )
+    return is_regular and (is_marked or all(len(cell.text_content()) <= _MAX_CELL for cell in table.iter("td")))
 
 
 def _rows(table: Any) -> Iterator[str]:
@@ -96,7 +98,7 @@ def _rows(table: Any) -> Iterator[str]:
             raise Unreadable(f"a table of it has over {MAX_CHARACTERS:,} characters. Split it")
         if not (_is_unseen(row) or _is_unseen(row.getparent())) and any(texts[cell] for cell in cells.values()):
             grid.append(list(cells.values()))
-    depth = next((n for n, cells in enumerate(grid) if any(cell.tag == "td" and texts[cell] for cell in cells)), 0)
+    depth = next((n for n, cells in enumerate(grid) if any(cell.tag == "td" for cell in cells[n == 0 :])), 0)
     rows = [[texts[cell] for cell in (cells if len(set(cells)) > 1 else cells[:1])] for cells in grid]
     stacked = [row for row in rows[:depth] if len(row) > 1]
     header = [" ".join(filter(None, dict.fromkeys(column))) for column in zip_longest(*stacked)]
@@ -136,8 +138,9 @@ class _Lines:
         if element.tag == "table" and _holds_data(element):
             caption = "".join(" ".join(one.text_content().split()) + "\n\n" for one in element.iterfind("caption"))
             text = caption + "\n".join(_rows(element))
-        elif element.tag == "pre" and (listing := element.text_content().strip("\n")).strip():
-            text = f"```\n{listing}\n```"
+        elif element.tag == "pre" and element.text_content().strip():
+            pieces = (one if isinstance(one, str) else "\n" for one in element.xpath(".//text() | .//br"))
+            text = "```\n{}\n```".format("".join(pieces).strip("\n"))
         else:
             return False
         self._break("\n\n")

@@ -2,6 +2,7 @@
 
 import email.policy
 from collections.abc import Callable
+from email.headerregistry import HeaderRegistry, UnstructuredHeader
 from email.message import EmailMessage
 from typing import cast
 from urllib.parse import quote, unquote
@@ -13,6 +14,11 @@ from leadrope.sources.html import visible_text
 _HEADERS = ("From", "To", "Cc", "Date")
 _ATTACHMENT = "#attachment="
 _MAX_ATTACHMENTS = 100
+# Addresses are only shown, and the parser for them fails on many that real programs write.
+_TEXT_HEADERS = HeaderRegistry()
+for _name in ("from", "to", "cc"):
+    _TEXT_HEADERS.map_to_type(_name, UnstructuredHeader)  # type: ignore[arg-type]
+_POLICY = email.policy.default.clone(header_factory=_TEXT_HEADERS)
 
 Read = Callable[[str, bytes], Parts]
 """Gives the text of a file with this name and content."""
@@ -20,7 +26,7 @@ Read = Callable[[str, bytes], Parts]
 
 def read_mail(data: bytes, read: Read) -> Parts:
     try:
-        message = email.message_from_bytes(data, policy=email.policy.default)
+        message = email.message_from_bytes(data, policy=_POLICY)
         if not message.keys():
             raise Unreadable("it is not an e-mail")
         if sum(1 for _ in message.walk()) > 3 * _MAX_ATTACHMENTS:
@@ -38,6 +44,8 @@ def unread_attachments(parts: Parts) -> str:
 
 def _parts(message: EmailMessage, read: Read) -> Parts:
     body, headers = message.get_body(("html", "plain")), [name for name in _HEADERS if message[name]]
+    if message.get_content_maintype() == "multipart" and not message.is_multipart():  # Its boundary is missing.
+        body = message
     envelope = "\n".join(f"{name}: {message[name]}" for name in headers)
     parts = {"": f"# {message['Subject'] or 'No subject'}\n\n{envelope}\n\n{_text(body) if body else ''}"}
     for number, attachment in enumerate(_attachments(message, body), 1):
@@ -59,7 +67,7 @@ def _parts(message: EmailMessage, read: Read) -> Parts:
 
 def _attachments(message: EmailMessage, body: object) -> list[EmailMessage]:
     """At any depth. Other versions of the body are none, and nor are the pictures that it shows."""
-    if message.get_content_maintype() != "multipart":
+    if message.get_content_maintype() != "multipart" or not message.is_multipart():
         is_text, name = message.get_content_maintype() == "text", message.get_filename()
         is_shown = (
             message.get_content_maintype() == "image" and bool(message["Content-ID"]) and not message.is_attachment()

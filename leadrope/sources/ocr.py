@@ -11,7 +11,7 @@ from leadrope.sources.document import Parts, Unreadable
 from leadrope.system.extras import missing
 
 MAX_PIXELS = 80_000_000
-_ICON_PIXELS = 10_000
+_LEAST_SIDE = 32
 _PARAGRAPH_GAP = 0.8  # In heights of a line.
 _COLUMN_CHARACTERS = 25
 
@@ -48,7 +48,7 @@ def read_image(data: bytes) -> Parts:
 
 
 def text_in(image: Any) -> str:
-    if image.width * image.height < _ICON_PIXELS:
+    if min(image.size) < _LEAST_SIDE:
         return ""
     with _lock:
         result = _engine()(image if image.mode == "RGBA" else image.convert("RGB"))

@@ -17,7 +17,8 @@ _MARGINS = re.compile(r"word/(?:header|footer)\d*\.xml|styles\.xml")
 _LINES_OF_MARGINS = (
     "//*[local-name()='p'][ancestor::*[contains(' hdr ftr header footer ', concat(' ', local-name(), ' '))]]"
 )
-_WORDS = ".//text()[not(parent::*[local-name()='instrText' or local-name()='delText'])]"
+_GAPS = ".//*[contains(' tab br s line-break ', concat(' ', local-name(), ' '))]"
+_WORDS = ".//text()[local-name(..) != 'instrText' and local-name(..) != 'delText'] | " + _GAPS
 
 
 def read_office(data: bytes, kind: anydoc.Format | None = None) -> Parts:
@@ -45,8 +46,9 @@ def _headers_and_footers(data: bytes) -> list[str]:
     archive, parser = zipfile.ZipFile(io.BytesIO(data)), etree.XMLParser(resolve_entities=False)
     check_unpacked([one for one in archive.infolist() if not any(folder in one.filename for folder in _PICTURES)])
     roots = (etree.fromstring(archive.read(name), parser) for name in archive.namelist() if _MARGINS.fullmatch(name))
-    lines = ("".join(line.xpath(_WORDS)).strip() for root in roots for line in root.xpath(_LINES_OF_MARGINS))
-    return [line for line in dict.fromkeys(lines) if len(line.split()) > 1]
+    lines = (line.xpath(_WORDS) for root in roots for line in root.xpath(_LINES_OF_MARGINS))
+    texts = ("".join(one if isinstance(one, str) else " " for one in line).strip() for line in lines)
+    return [text for text in dict.fromkeys(texts) if text and not text.isdecimal()]
 
 
 class _Html:
@@ -73,7 +75,7 @@ class _Html:
         if table.kind == "layout":
             yield from (self.blocks(cell.blocks) for row in rows for cell in row)
             return
-        yield "<table>"
+        yield "<table role=grid>"
         for number, row in enumerate(rows):
             tag = "th" if number < table.header_rows else "td"
             yield "<tr>"

@@ -56,6 +56,8 @@ def read_epub(data: bytes) -> Parts:
 
 
 def read_attached(name: str, data: bytes) -> Parts:
+    if name.lower().endswith(".gz"):
+        raise Unreadable("it is packed")
     if (reader := _reader_of(name)) is READERS[".eml"]:  # Each level would begin the limits anew.
         return read_mail(data, lambda *_: {"": ""})
     return reader.read(data)
@@ -81,10 +83,18 @@ def _shown(value: object) -> str:
 
 @dataclass(frozen=True)
 class Reader:
-    read: Callable[[bytes], Parts]
+    parse: Callable[[bytes], Parts]
     max_bytes: int = MAX_CHARACTERS
     is_page: bool = True
     """Whether a file of this kind is one thing, of which `collect` can make a record."""
+
+    def read(self, data: bytes) -> Parts:
+        try:
+            return self.parse(data)
+        except Unreadable:
+            raise
+        except Exception as error:  # A damaged file fails wherever its parser happens to be.
+            raise Unreadable(f"it is damaged ({type(error).__name__})") from error
 
 
 _CODE_READER = Reader(read_text, is_page=False)

@@ -3,6 +3,7 @@
 import re
 
 _RULE = re.compile(r"[|:\s-]+")
+_AMOUNT = re.compile(r"(?!(?:19|20)\d\d$)[\W\d]+")
 _MAX_LABEL = 80
 
 
@@ -24,7 +25,9 @@ def labelled(row: str, header: str) -> str | None:
     None if the header may be none: two columns are often names and values, and a PDF's table may be a listing.
     """
     names, values = cells_of(header), cells_of(row)
-    is_header = len(names) > 2 and all(0 < len(name) <= _MAX_LABEL for name in names[1:])
+    is_header = len(names) > 2 and all(
+        0 < len(name) <= _MAX_LABEL and not _AMOUNT.fullmatch(name) for name in names[1:]
+    )
     if not (is_header and is_row(row) and len(names) == len(values)) or names == values:
         return None
     return "; ".join(f"{name}: {value}" if name else value for name, value in zip(names, values, strict=True) if value)

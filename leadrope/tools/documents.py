@@ -42,7 +42,7 @@ class Documents:
         self._library = Library([Path(path).expanduser() for path in paths])
         self._tokens, self._helpers = tokens, helpers_for(tokens, rerank)
         self._embedding = Embedding(self._helpers.embedder) if self._helpers else None
-        self._only = ""
+        self._only: Corpus | None = None
         self._refresh()
 
     def __len__(self) -> int:
@@ -62,9 +62,9 @@ class Documents:
     def each(self) -> Iterator[tuple[str, Self]]:
         """Each file's source, with a toolkit that searches that file alone. ZIM archives are left out."""
         self._refresh()
-        for label in self._library.corpus.labels.values():
+        for label, corpus in self._library.corpus.documents():
             one = copy(self)
-            one._only = label.name
+            one._only = corpus
             yield label.source, one
 
     @property
@@ -114,7 +114,7 @@ class Documents:
 
     def files_mentioning(self, words: Query, context: Context) -> list[Passage]:
         """List the names of all the user's documents that mention some words."""
-        self._library.refresh()
+        self._refresh()
         found = mentions(self._corpus, words)
         self._note_unread([], context)
         context.note(f"Files that have the words “{words}”: {len(found):,} of {len(self._corpus.labels):,}.")
@@ -123,10 +123,10 @@ class Documents:
     def read_around(self, source: str, context: Context) -> list[Passage]:
         """Read the text around the results from one file."""
         read = passages_of(_own(context.steps_of_task))
-        return self._selector(context).around(read, self._library.corpus.only(source).read())
+        return self._selector(context).around(read, self._corpus.only(source).read())
 
     def _select(self, question: str, source: str, context: Context, read: Sequence[Passage] = ()) -> list[Passage]:
-        corpora = [self._library.corpus.only(source)] if source else self._corpora(question)
+        corpora = [self._corpus.only(source)] if source else self._corpora(question)
         found = self._selector(context).select(question, corpora, read, context.note)
         self._note_unread(found, context)
         # Asked of each file, a question such as "Who signed it?" is about this one however little it resembles it.
@@ -134,12 +134,14 @@ class Documents:
 
     @property
     def _corpus(self) -> Corpus:
-        return self._library.corpus.only(self._only) if self._only else self._library.corpus
+        return self._only or self._library.corpus
 
     def _selector(self, context: Context) -> Selector:
         return Selector(self._tokens or context.reading_tokens, self._helpers)
 
     def _refresh(self) -> None:
+        if self._only:  # `each` has just done so, for all of them.
+            return
         self._library.refresh()
         if self._embedding:
             self._embedding.follow(self._library.corpus)
@@ -190,7 +192,7 @@ class Documents:
         sources = {
             s for passage in passages_of(_own(steps)) for s in (passage.source, passage.source.rpartition("#")[0])
         }
-        return [label.name for label in self._library.corpus.labels.values() if label.source in sources]
+        return [label.name for label in self._corpus.labels.values() if label.source in sources]
 
 
 def _own(steps: Sequence[Step]) -> list[Step]:

@@ -13,7 +13,7 @@ from leadrope.errors import SourceError
 from leadrope.sources import ocr
 from leadrope.sources.document import Unreadable
 from leadrope.sources.html import visible_text
-from leadrope.sources.readers import READERS, unread
+from leadrope.sources.readers import READERS, Reader, unread
 from leadrope.tools import Documents
 
 WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
@@ -42,6 +42,9 @@ def picture(text, kind):
     [
         ("<p>It is <del>£150</del><span style='text-decoration: line-through'>£200</span> £275.", "It is £275."),
         ("<ol start=3><li>Drain<li>Fill</ol>", "3. Drain\n4. Fill"),
+        ("<pre>run 10<br>20 times</pre>", "```\nrun 10\n20 times\n```"),
+        ("<table><form><tr><td>Price<td>42</tr></form></table>", "| Price | 42 |"),
+        ("<table><tr><th>Name<th>Q<tr><th>Ann<td><tr><th>Bo<td>1</table>", "| Name | Q |\n| Ann |  |\n| Bo | 1 |"),
         ("<pre># one\n  two</pre>", "```\n# one\n  two\n```"),
         (
             "<table><tr><th rowspan=2>Port<th colspan=2>Tide<tr><th>Low<th>High"
@@ -67,7 +70,7 @@ def test_word_has_its_notes_and_headers_and_no_struck_text():
     members = {
         "word/document.xml": f"<w:document {WORD}><w:body>{body}</w:body></w:document>",
         "word/footnotes.xml": f"<w:footnotes {WORD}>{note}</w:footnotes>",
-        "word/header1.xml": f"<w:hdr {WORD}><w:p><w:r><w:t>Reference AB-7</w:t></w:r></w:p></w:hdr>",
+        "word/header1.xml": f"<w:hdr {WORD}><w:p><w:r><w:t>Reference</w:t><w:tab/><w:t>AB-7</w:t></w:r></w:p></w:hdr>",
     }
     text = read(".docx", zipped(members))[""]
     assert " ".join(text.split()).replace(": ", ":") == "Fee:12 (Note:Not for members.) Reference AB-7"
@@ -93,6 +96,25 @@ def test_a_workbook_and_a_csv_give_the_same_rows():
     assert read(".xlsx", file.getvalue()) == rows
     for separator, encoding in ((",", "utf-8-sig"), (";", "utf-8"), ("\t", "utf-16")):
         assert read(".csv", f"Plot{separator}Tenant\r\n\r\nHill{separator}Zoë Oake\r\n".encode(encoding)) == rows
+
+
+def test_a_long_cell_or_many_columns_lose_no_row():
+    assert (
+        read(".csv", f"name,count,note\nbolt,,{'long ' * 300}".encode())[""]
+        .split("\n")[1]
+        .startswith("| bolt |  | long")
+    )
+    assert read(".csv", ",".join(f"day{n}" for n in range(366)).encode())[""].endswith("| day365 |")
+
+
+@pytest.mark.parametrize("to", ["undisclosed-recipients:;;", "a@", "<", '"'])
+def test_mail_with_an_odd_address_or_no_boundary_is_read(to):
+    assert read(".eml", f"To: {to}\nContent-Type: multipart/mixed\n\nAt six.".encode())[""].endswith("At six.")
+
+
+def test_whatever_a_parser_raises_is_a_reason():
+    with pytest.raises(Unreadable, match="damaged"):
+        Reader(lambda data: {"": str(data[9])}).read(b"")
 
 
 def test_an_office_file_that_unpacks_too_far_is_refused():

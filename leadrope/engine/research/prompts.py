@@ -35,6 +35,7 @@ _SPLITS = [
         "1. Which firm makes the Tern kayak?\n2. When did #1 move to Leeds?",
     ),
 ]
+EARLIER_ANSWER = re.compile(r"#([1-3])(?!\d)")
 _HOP = r"[^\n?？()]{5,140}[?？]"
 _PLAN = grammars.from_regex(rf"{re.escape(_ONE)}|1\. {_HOP}\n2\. {_HOP}(\n3\. {_HOP}(\n4\. {_HOP})?)?")
 
@@ -57,7 +58,7 @@ def split(writer: Writer, question: str) -> Generator[Event, None, list[str]]:
     """The simple questions that lead to its answer, in which `#1` is the first one's; none if it is simple."""
     plan = yield from writer.judge(_after_examples(writer, _SPLIT, _SPLITS, question), _PLAN)
     hops = re.findall(r"^\d\. (.+)", plan, re.MULTILINE)
-    if "#" in plan:
+    if EARLIER_ANSWER.search(plan):
         return hops
     # It will split anything. In a true comparison, each part has words of the question that no other has.
     shares = [set(words.keywords(question)).intersection(words.terms(hop)) for hop in hops]

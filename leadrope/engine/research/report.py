@@ -63,5 +63,6 @@ def _whole(state: RunState, claims: Sequence[Claim], runs: Sequence[Run], unansw
         usage=replace(reduce(add, (run.usage for run in runs), state.writer.usage), seconds=state.writer.usage.seconds),
         dropped=state.transcript.dropped,
         messages=(*state.transcript.messages, Message("assistant", text or "I have no answer.")),
-        context=state.context,
+        # With all that was read, or a follow-up would not know that it holds private text.
+        context=replace(state.context, steps=searches, steps_of_task=searches),
     )

@@ -1,6 +1,5 @@
 """Leads a small model through a question: search, see whether that was enough, and if not, go on hop by hop."""
 
-import re
 from collections.abc import Generator
 
 from leadrope import grammars
@@ -21,7 +20,6 @@ _IS_STATED = (
 )
 _BRIEFLY = "Answer with only a name, a date or a few words, from the text above."
 _FEW_WORDS = grammars.from_regex(r"[^\n.(,]{1,60}(?:\.[^\n.(,]{1,30})?\.?")
-_EARLIER_ANSWER = re.compile(r"#(\d)")
 
 
 def opening_calls(state: RunState, offer: Offer) -> Generator[Event, None, list[ToolCall]]:
@@ -84,7 +82,7 @@ def _next_hop(state: RunState, offer: Offer) -> list[ToolCall]:
     inquiry = state.inquiry
     assert inquiry.hops
     answers, written = {str(n): answer for n, answer in enumerate(inquiry.answers, 1)}, inquiry.hops.pop(0)
-    hop = _EARLIER_ANSWER.sub(lambda found: answers.get(found[1], ""), written)
+    hop = prompts.EARLIER_ANSWER.sub(lambda found: answers.get(found[1], found[0]), written)
     if hop != written and not inquiry.hops:  # The end of a chain: its answer is the question's.
         inquiry.question = hop
     else:
@@ -95,7 +93,7 @@ def _next_hop(state: RunState, offer: Offer) -> list[ToolCall]:
 def _answer_hop(state: RunState) -> Generator[Event, None, bool]:
     inquiry = state.inquiry
     hop, inquiry.searched = inquiry.searched, ""
-    if not any(f"#{len(inquiry.answers) + 1}" in later for later in inquiry.hops or ()):
+    if str(len(inquiry.answers) + 1) not in prompts.EARLIER_ANSWER.findall(" ".join(inquiry.hops or ())):
         inquiry.answers.append("")  # As in a comparison, only its passages are wanted.
         return True
     if not (yield from _is_enough(state, hop)):

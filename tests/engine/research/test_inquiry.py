@@ -67,6 +67,13 @@ def test_a_denial_is_no_support_even_by_words_alone(tmp_path, reply):
     assert Agent(ScriptedModel("No, they are not allowed."), [documents]).run(question).citations == (note,)
 
 
+@pytest.mark.parametrize("note", ["Pump No. 7 weighs 4 kg.", "The pump weighs 4 kg without its hose."])
+def test_a_denial_of_something_else_does_not_count(tmp_path, note):
+    (tmp_path / "a.md").write_text(note)
+    agent = Agent(ScriptedModel("The pump weighs 4 kg."), [Documents(tmp_path, rerank=False)])
+    assert agent.run("What does the pump weigh?").citations == (note,)
+
+
 def test_the_model_may_vouch_for_a_translation_but_not_for_a_name_of_its_own(documents):
     question, german = "Who designed Skerry Light?", "Das hat eine Ingenieurin namens Mara entworfen."
     assert ask(documents, question, "Yes", german, "Yes")[0].citations == (DESIGNED,)
@@ -115,6 +122,7 @@ def test_a_report_has_cited_sections_and_names_what_was_not_found(documents):
     run = Agent(scripted(plan, "Yes", "Mara Voss designed it.", "Yes", "One fact."), [documents]).report("Skerry Light")
     assert run.markdown().startswith("# Skerry Light\n\n## Design\n\nMara Voss designed it. [1]\n\nNote: No answer")
     assert run.citations == (DESIGNED,) and "## Paint" not in run.answer and "zebras" in run.notes[0]
+    assert run.context.steps == run.steps[:-1]  # A follow-up's guard on web searches goes by these.
     with pytest.raises(UsageError, match="something to search"):
         Agent(ScriptedModel()).report("Skerry Light")
 
@@ -127,5 +135,7 @@ def test_each_file_is_answered_alone_and_one_that_cannot_be_read_has_a_row(docum
     )
     assert light.endswith(f"light.md | Mara \\| Voss. | “{DESIGNED}” |")
     assert "voss.md | Not found." in voss and "not a whole PDF" in half
-    first, *_ = each_file.lines(Agent(ScriptedModel("Mara Voss.")), documents, question, str, as_json=True)
+    first, *_ = each_file.lines(
+        Agent(scripted("Yes", "Mara Voss.", "Yes", "One fact.")), documents, question, str, as_json=True
+    )
     assert json.loads(first)["answer"] == "Mara Voss."
