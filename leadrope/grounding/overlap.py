@@ -78,10 +78,10 @@ class Overlap:
         return not {*words.names(text), *filter(words.is_figure, words.numbers(text))} <= self._known | self._asked
 
     def adds_a_fact(self, text: str) -> bool:
-        """As `invents`, but in a text that is in another language only the figures can be compared."""
+        """As `invents`, but in a text that is in another language only figures and identifiers can be compared."""
         said, known = _words_of(text), self._known | self._asked
-        figures = set(filter(words.is_figure, words.numbers(text)))
-        return not figures <= known or (2 * len(said & known) >= len(said) and self.invents(text))
+        exact = {*filter(words.is_figure, words.numbers(text)), *_identifiers(text)}
+        return not exact <= known or (2 * len(said & known) >= len(said) and self.invents(text))
 
     def is_frame(self, sentence: str) -> bool:
         """Words that claim nothing: a heading, or a line that leads into a list."""

@@ -23,7 +23,7 @@ log = logging.getLogger("leadrope")
 ARCHIVE = ".zim"
 _KINDS = ", ".join([*READERS, ARCHIVE])
 # Part of each stamp. Raise it when the readers change, and every file is read again.
-_READERS_EDITION = 4
+_READERS_EDITION = 5
 _WITHOUT_OCR = " without OCR"
 _NAMED_PROBLEMS = 20
 

@@ -5,14 +5,15 @@ import re
 import threading
 from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from leadrope.sources import ocr
 from leadrope.sources.document import MAX_CHARACTERS, Parts, Unreadable
 
 _STAMP_CHARACTERS, _NAMED_RANGES = 100, 8
-_SHORTEST_RUN, _MAX_RESPACED = 5, 100_000
+_SHORTEST_RUN, _MAX_MENDED = 5, 100_000
+_SHORT_LINE, _NARROWEST_PROSE = 0.65, 30
 _DRAWN_PIXELS = 2000  # Along a page's longer side.
 # Its Markdown escapes nothing, so a parser would eat the `*`, `_` and `<` of a manual's code. Its marks are known.
 _STRUCK = re.compile(r"<s>.*?</s>")
@@ -71,16 +72,34 @@ def _texts(pdf: Any) -> list[str]:
         pages = pdf_inspector.extract_pages_markdown_bytes(repaired.getvalue()).pages
     except ValueError:
         return stored
-    laid_out = {page.page: page.markdown for page in pages}
-    return [
-        _respaced(_plain(laid_out[number]), text) if laid_out.get(number) else text
-        for number, text in enumerate(stored)
-    ]
+    laid_out = {page.page: _plain(page.markdown) for page in pages}
+    return [_mended(laid_out[number], text) if laid_out.get(number) else text for number, text in enumerate(stored)]
 
 
 def _plain(markdown: str) -> str:
     text = re.sub(r"<sup>(?=\d)", "^", _STRUCK.sub("", markdown))
     return _EMPHASIS.sub(r"\2", _TAG.sub("", text)).strip()
+
+
+def _mended(text: str, stored: str) -> str:
+    return _with_line_ends(_respaced(text, stored), stored) if len(stored) < _MAX_MENDED else text
+
+
+def _with_line_ends(text: str, stored: str) -> str:
+    """pdf-inspector joins all lines. One that ends well short of the margin is of a listing, form or table."""
+    lines = [words for line in stored.splitlines() if (words := line.split())]
+    width = max((len(" ".join(words)) for words in lines), default=0)
+    ends = {
+        (line[-1], following[0])
+        for line, following in pairwise(lines)
+        if len(" ".join(line)) < max(_SHORT_LINE * width, _NARROWEST_PROSE) and following[0][0] not in "#|"
+    }
+
+    def broken(paragraph: re.Match[str]) -> str:
+        words = paragraph[0].split(" ")
+        return words[0] + "".join(("\n" if pair in ends else " ") + pair[1] for pair in pairwise(words))
+
+    return re.sub(r"^[^#|\n].*", broken, text, flags=re.MULTILINE)
 
 
 def _respaced(text: str, stored: str) -> str:
@@ -93,7 +112,7 @@ def _respaced(text: str, stored: str) -> str:
             return word[0]
         return " ".join(stored[places[start] : places[start + len(word[0]) - 1] + 1].split())
 
-    return re.sub(r"[^\s|]+", as_stored, text) if len(stored) < _MAX_RESPACED else text
+    return re.sub(r"[^\s|]+", as_stored, text)
 
 
 def _without_text(pages: Sequence[str]) -> list[int]:

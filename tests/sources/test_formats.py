@@ -137,6 +137,11 @@ def test_mail_has_its_envelope_its_attachments_and_a_word_on_what_was_not_read()
     assert len(parts) == 4 and "maps.zip" in unread(parts)
 
 
+def test_a_pdf_keeps_short_lines_apart():
+    lines = ") Tj 0 -14 Td (".join(["Invoice number: 17", "Due: 3 May", "Pay to: Ann Roth", "Run: make --help"])
+    assert read(".pdf", samples.pdf(lines))["#page=1"].endswith("Due: 3 May\nPay to: Ann Roth\nRun: make --help")
+
+
 def test_a_scan_names_the_extra_and_is_read_once_that_is_there(tmp_path, monkeypatch):
     (tmp_path / "notice.pdf").write_bytes(picture("The tower was built in 1926.", "PDF"))
     with monkeypatch.context() as patch, pytest.raises(SourceError, match=r"leadrope\[ocr\]"):

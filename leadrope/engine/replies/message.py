@@ -70,8 +70,8 @@ def write_message(state: RunState, answer: Answer) -> Generator[Event, None, Com
     longest = state.policy.short_answer_tokens if is_research else None
     message = yield from write(_FROM_SOURCES, longest)
     runs_on = bool(longest and longest < writer.settings.max_tokens) and message.ending == "max_tokens"
-    # One long sentence is usually a passage copied out, with the answer still to be found in it.
-    if runs_on or (is_research and _RAMBLING.fullmatch(message.text) and not message.cut_short):
+    # From such a model, one long sentence is usually a passage copied out, with the answer still to be found in it.
+    if runs_on or (longest and _RAMBLING.fullmatch(message.text) and not message.cut_short):
         again = yield from write(_FEW_WORDS, longest)
         return again if again.text and len(again.text) < len(message.text) and not again.cut_short else message
     return message
