@@ -114,8 +114,7 @@ class _Judge:
         messages = self._run(state.transcript.fitted(request=lambda _: state.inquiry.request(request)))
         if (odds := self._run(self._writer.odds(messages))) is None:
             return None
-        unbiased = odds * (1 - least) / (odds * (1 - least) + (1 - odds) * least)
-        return unbiased if state.policy.judges else min(unbiased, 0.5)  # It may then object, but not vouch.
+        return odds * (1 - least) / (odds * (1 - least) + (1 - odds) * least)
 
     def _run(self, work: Generator[Event, None, T]) -> T:
         while True:

@@ -29,7 +29,7 @@ def verify(statement: Statement) -> Support:
         return by_words
     if odds < 0.5:  # Of a summary, the sources' own sentences may still be given.
         return Support(False, by_words.citations if is_long else ())
-    if odds == 0.5 or by_words.holds:
+    if by_words.holds:
         return by_words
     # Words cannot follow a paraphrase or a translation. But a model will vouch for a name or a figure that it knows.
     read = [*statement.passages, *passages_of(statement.results)]

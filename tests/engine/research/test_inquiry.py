@@ -77,7 +77,7 @@ def test_a_denial_of_something_else_does_not_count(tmp_path, note):
 def test_the_model_may_vouch_for_a_translation_but_not_for_a_name_of_its_own(documents):
     question, german = "Who designed Skerry Light?", "Das hat eine Ingenieurin namens Mara entworfen."
     assert ask(documents, question, "Yes", german, "Yes")[0].citations == (DESIGNED,)
-    assert ask(documents, question, "Yes", german, "Yes", "One fact.", judges=False)[0].answer is None
+    assert ask(documents, question, "Yes", german, "One fact.", least_support=None)[0].answer is None
     invented = "Skerry Light was designed by Mara Voss and Alan Stevenson."
     assert ask(documents, question, "Yes", invented, "Yes", DESIGNED, "Yes")[0].answer == DESIGNED
     assert ask(documents, question, "Yes", invented, "Yes", DESIGNED, "No", "One fact.")[0].answer is None
