@@ -11,6 +11,7 @@ from ddgs.engines import ENGINES
 from ddgs.http_client import HttpClient
 
 import leadrope
+from browsing import chromium, watched_page
 from jobs import FIELDS, product
 from leadrope.collect import collect
 from leadrope.models import resolve, store
@@ -106,6 +107,19 @@ def painter():
     app = gradio.Interface(paint, ["text", "image"], gradio.Image(format="png"), flagging_mode="never")
     yield app.launch(server_name="127.0.0.1", prevent_thread_lock=True, quiet=True, share=False)[1]
     app.close()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the session: while Playwright is open, its thread can run no other event loop."""
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    with watched_page(browser) as page:
+        yield page
 
 
 class Site:
