@@ -62,6 +62,7 @@ class Tool:
         first_call: Asked at the start of each task. If it returns arguments, the tool is called with them before the
             model is asked anything.
         is_source: The agent may not answer before it has called a source, and its answer must rest on what it read.
+        remembers: It is a source of what the user has said before, so only an answer about the user must rest on it.
         read_only: Whether it only reads. If that is not said, it acts unless the model finds that its description only
             reads. A tool that acts runs only if the task asks for it.
         repeatable: A call that already gave its result may run again, as for a clock or a cursor.
@@ -86,6 +87,7 @@ class Tool:
         narrow: Narrow | None = None,
         first_call: Callable[[Context], dict[str, Any] | None] | None = None,
         is_source: bool = False,
+        remembers: bool = False,
         read_only: bool | None = None,
         repeatable: bool = False,
         final: bool = False,
@@ -111,6 +113,7 @@ class Tool:
         self.narrow = narrow
         self.first_call = first_call
         self.is_source = is_source
+        self.remembers = remembers
         self.read_only = read_only
         self.repeatable = repeatable
         self.final = final

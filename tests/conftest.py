@@ -43,6 +43,7 @@ def own_cache(monkeypatch, tmp_path_factory, models_folder):
     cache = tmp_path_factory.mktemp("cache")
     (cache / "models").symlink_to(models_folder)
     monkeypatch.setenv("LEADROPE_CACHE", str(cache))
+    monkeypatch.setenv("XDG_DATA_HOME", str(cache / "data"))
     monkeypatch.setenv("no_proxy", ",".join(["127.0.0.1", "localhost", os.environ.get("no_proxy", "")]))
 
 

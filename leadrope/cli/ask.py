@@ -29,6 +29,7 @@ def ask(
     verbose: Verbose = False,
 ) -> None:
     """Answer a question, from documents, the web, tables, Python or your own functions."""
+    from leadrope import Chat
     from leadrope.cli import display, each_file
     from leadrope.cli.terminal import printable
     from leadrope.cli.user_files import check_new, load_schema, write_new
@@ -40,8 +41,8 @@ def ask(
         # Everything that can be wrong is checked before a model is fetched.
         if not question.strip():
             raise UsageError("The question is empty.")
-        if each and (deep or not toolbox.docs or toolbox.web):
-            raise UsageError("`--each` needs `--docs`, and goes with neither `--deep` nor `--web`.")
+        if each and (deep or not toolbox.docs or toolbox.web or toolbox.memory):
+            raise UsageError("`--each` needs `--docs`, and goes with none of `--deep`, `--web` and `--memory`.")
         if deep and (schema or not (toolbox.docs or toolbox.web)):
             raise UsageError("`--deep` needs `--docs` or `--web`, and takes no `--schema`.")
         if output:
@@ -59,6 +60,8 @@ def ask(
                 write_new(output, "\n".join(table) + "\n")
             return
         events = agent.stream_report(question) if deep else agent.stream(question, output=shape)
+        if saved := toolbox.new_chat_file():
+            events = Chat(agent, saved).record(question, events)
         run = display.follow(events, verbose=verbose)
 
     if as_json:

@@ -10,7 +10,7 @@ from typer import Option
 
 import leadrope
 from leadrope.cli.options import AgentOptions, AsJson, ModelOptions, Schema, ToolOptions, Verbose, with_groups
-from leadrope.errors import BudgetError
+from leadrope.errors import BudgetError, UsageError
 
 
 @with_groups
@@ -27,12 +27,19 @@ def chat(
     from leadrope.cli import display
     from leadrope.cli.terminal import printable, progress
     from leadrope.cli.user_files import load_schema
+    from leadrope.engine.chat_folder import is_chat
     from leadrope.shapes import shape_of
 
+    if save and toolbox.memory and not (is_chat(save.name) and save.resolve().is_relative_to(toolbox.memory.resolve())):
+        raise UsageError(
+            f"With `--memory`, `--save` names a `.chat` file in `{toolbox.memory}`, or it would be forgotten."
+        )
     with ExitStack() as stack:
         with redirect_stdout(sys.stderr):
             tools, shape = toolbox.open(stack), shape_of(load_schema(schema) if schema else str)
-        talk = leadrope.Chat(settings.agent(stack.enter_context(loading.load()), tools), save)
+        talk = leadrope.Chat(
+            settings.agent(stack.enter_context(loading.load()), tools), save or toolbox.new_chat_file()
+        )
         if earlier := talk.history.context.tasks:
             last = printable(talk.history.messages[-1].content[:300])
             progress.print(f"Going on after {len(earlier)} turns. The last reply: {last}", style="dim")

@@ -68,6 +68,7 @@ class ModelOptions(LoadOptions):
 @dataclass(frozen=True)
 class ToolOptions:
     docs: Annotated[list[Path] | None, _Tools(help="A folder or file to search. May be repeated.")] = None
+    memory: Annotated[Path | None, _Tools(help="A folder in which conversations are saved, and searched.")] = None
     web: Annotated[bool, _Tools("--web", help="Search and read the web.")] = False
     tools: Annotated[list[Path] | None, _Tools(help="A Python file whose public functions are tools.")] = None
     mcp: Annotated[list[str] | None, _Tools(help="An MCP server's command or address.")] = None
@@ -80,11 +81,16 @@ class ToolOptions:
     news: Annotated[bool, _Web("--news", help="Search only news.")] = False
     allow_host: Annotated[list[str] | None, _Web(help="A private host to allow.")] = None
 
+    def new_chat_file(self) -> Path | None:
+        from leadrope.engine import chat_folder
+
+        return chat_folder.opened(self.memory) / chat_folder.new_name() if self.memory else None
+
     def open(self, stack: ExitStack, *, may_ask: bool = True) -> "tuple[Tool, ...]":
         from leadrope.adapters import gather
         from leadrope.adapters.python_file import load_tools
         from leadrope.cli import display
-        from leadrope.tools import MCP, Documents, Python, Tables, Web
+        from leadrope.tools import MCP, Documents, Memory, Python, Tables, Web
 
         if not self.web and (self.searxng or self.engine or self.site or self.news):
             raise UsageError("`--searxng`, `--engine`, `--site` and `--news` need `--web`.")
@@ -94,6 +100,7 @@ class ToolOptions:
             )
         things: list[object] = [tool for path in self.tools or () for tool in load_tools(path)]
         things += [Documents(*self.docs, rerank=self.rerank)] if self.docs else []
+        things += [Memory(self.memory, rerank=self.rerank)] if self.memory else []
         things += [Tables(*self.table)] if self.table else []
         things += [Python()] if self.python else []
         things += [stack.enter_context(MCP(server)) for server in self.mcp or ()]

@@ -1,12 +1,16 @@
 """`leadrope serve`."""
 
+import logging
 from contextlib import ExitStack
+from ipaddress import ip_address
 from typing import Annotated
 
 from typer import Option
 
 from leadrope.cli.options import AgentOptions, ModelOptions, ToolOptions, with_groups
 from leadrope.system.extras import require
+
+log = logging.getLogger("leadrope")
 
 
 @with_groups
@@ -20,12 +24,17 @@ def serve(
     parallel: Annotated[int | None, Option(min=1, help="Requests decoded together.")] = None,
     queue: Annotated[int, Option(min=0, help="Requests that may wait. Any more get 429.")] = 32,
 ) -> None:
-    """Serve OpenAI's chat API; and with tools, a page for research."""
+    """Serve OpenAI's chat API, and a page for research."""
     require("serve", "starlette", "uvicorn")
     from leadrope import serve as serving
+    from leadrope.engine import chat_folder
 
     with ExitStack() as stack:
         listener = stack.enter_context(serving.listen(host, port, api_key))
         tools = toolbox.open(stack, may_ask=False)
         agent = settings.agent(stack.enter_context(loading.load(parallel=parallel)), tools, may_ask=False)
-        serving.run(serving.application(agent, api_key=api_key, queue=queue), listener, has_page=bool(agent.tools))
+        is_own = ip_address(listener.getsockname()[0]).is_loopback  # Elsewhere, a visitor is not the owner.
+        if folder := toolbox.memory or (chat_folder.default() if is_own else None):
+            log.info("The page's conversations are saved in %s", folder)
+        app = serving.application(agent, api_key=api_key, queue=queue, conversations=folder, may_approve=is_own)
+        serving.run(app, listener)

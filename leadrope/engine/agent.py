@@ -80,11 +80,11 @@ class Agent:
             raise UsageError(f"`model` must be a loaded model, not {model!r:.60}. Get one from `leadrope.load`.")
         check_range("max_steps", max_steps or 0, 1, whole=True)
         check_range("tool_timeout", tool_timeout, 0)
-        self.model, self.instructions, self.reminder = model, instructions, reminder
+        self.model, self.instructions, self.reminder, self.approve = model, instructions, reminder, approve
         self._strategy = strategy_named(strategy)
         self._toolbox = self._toolbox_of(tools)
         self._examples = tuple(message for example in examples for message in _messages(example))
-        self._max_steps, self._tool_timeout, self._approve, self._files = max_steps, tool_timeout, approve, Path(files)
+        self._max_steps, self._tool_timeout, self._files = max_steps, tool_timeout, Path(files)
         self._settings, self._verifier = Settings.of(options), verifier
 
     @property
@@ -142,9 +142,9 @@ class Agent:
         """Plan sections, research each in the sources, and give a run whose `markdown()` is a cited report."""
         return logging_notes(drain(self._report(task)))
 
-    def stream_report(self, task: str) -> Generator[Event, None, None]:
+    def stream_report(self, task: str, *, within: Deadline | None = None) -> Generator[Event, None, None]:
         """The events of `report`, ending with `Finished`."""
-        yield Finished((yield from self._report(task)))
+        yield Finished((yield from self._report(task, within)))
 
     def propose(self, task: str, *, output: Any = str, after: After = None) -> list[ToolCall]:
         """The calls of the first step, without running them; none if the agent would answer."""
@@ -187,16 +187,16 @@ class Agent:
         start = History(context=Context((), holds_data=context.holds_data, logins=context.logins, parent=context))
         return self._run(self._start(task, str, start, within=within))
 
-    def _report(self, task: str) -> Generator[Event, None, Run]:
+    def _report(self, task: str, within: Deadline | None = None) -> Generator[Event, None, Run]:
         if not self._toolbox.sources:
             raise UsageError("A report needs something to search: documents or the web.")
-        state = self._start(task, str, None)
+        state = self._start(task, str, None, within=within)
         if isinstance(first := (yield from loop.step(state)), Calls):
             yield from act(state, first, self._runner(state))
         return (yield from write_report(state, partial(self._run_inner, within=state.writer.deadline)))
 
     def _runner(self, state: RunState) -> Runner:
-        return Runner(self._toolbox, self._tool_timeout, self._approve, self._files, state.writer.deadline)
+        return Runner(self._toolbox, self._tool_timeout, self.approve, self._files, state.writer.deadline)
 
     def _start(
         self, task: str, output: Any, after: After, variables: Variables = None, within: Deadline | None = None

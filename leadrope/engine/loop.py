@@ -23,6 +23,7 @@ from leadrope.engine.replies.quotation import answer_by_quoting
 from leadrope.engine.replies.steps import ask_for_a_step
 from leadrope.engine.replies.tool_calls import ask_for_calls, follow_up_search
 from leadrope.engine.research.inquiry import Inquiry
+from leadrope.engine.research.remembering import with_needed_sources
 from leadrope.engine.research.steps import go_on, may_try_hops, opening_calls
 from leadrope.engine.run import Run, StopReason
 from leadrope.engine.state import RunState
@@ -36,6 +37,7 @@ _MAX_CUT_OFFS = 2
 
 
 def run(state: RunState, runner: Runner, verifier: Verifier, max_steps: int) -> Generator[Event, None, Run]:
+    state = yield from with_needed_sources(state, runner)
     for _ in range(max_steps - 1):  # The last step is the message to the user.
         try:
             decision = yield from step(state)

@@ -3,11 +3,13 @@
 import logging
 import re
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
 from leadrope.messages import Context, Message, Step, Usage
 from leadrope.shapes import Quote
+from leadrope.text import rows
 
 log = logging.getLogger("leadrope")
 
@@ -72,7 +74,8 @@ class Run:
     def markdown(self) -> str:
         """The question, the answer and its sources, as a document in which no quoted text is a link or HTML."""
         blocks = [f"# {one_line(self.context.task)}"]
-        blocks += [" ".join([_escaped(text), *(f"[{n}]" for n in numbers)]) for text, numbers in self.marked()]
+        for is_table, claims in groupby(self.marked(), lambda claim: _is_one_row(claim[0])):
+            blocks.append(("\n" if is_table else "\n\n").join(_with_marks(*claim) for claim in claims))
         if not self.claims:
             blocks.append("Not found." if self.stop_reason == "not_found" else f"No answer: `{self.stop_reason}`.")
         elif self.stop_reason != "answered":
@@ -93,6 +96,15 @@ def logging_notes(run: Run) -> Run:
 
 def _place(quote: Quote) -> tuple[str, int, int]:
     return quote.source, quote.start, quote.end
+
+
+def _is_one_row(text: str) -> bool:
+    return rows.is_row(text) and text.endswith(" |") and "\n" not in text
+
+
+def _with_marks(text: str, numbers: list[int]) -> str:
+    end = " |" if _is_one_row(text) else ""
+    return " ".join([_escaped(text.removesuffix(end)), *(f"[{n}]" for n in numbers)]) + end
 
 
 def _escaped(text: str) -> str:

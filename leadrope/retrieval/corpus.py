@@ -43,8 +43,8 @@ class Corpus:
         index = Index()
         return cls(index, {index.put(b"%d" % n, document).id: label for n, (label, document) in enumerate(documents)})
 
-    def only(self, name: str) -> Self:
-        return type(self)(self._index, {number: label for number, label in self.labels.items() if label.name == name})
+    def only(self, *names: str) -> Self:
+        return type(self)(self._index, {number: label for number, label in self.labels.items() if label.name in names})
 
     def documents(self) -> Iterator[tuple[DocumentName, Self]]:
         return ((label, type(self)(self._index, {number: label})) for number, label in self.labels.items())

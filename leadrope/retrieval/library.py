@@ -3,16 +3,19 @@
 import logging
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from tqdm.auto import tqdm
 
 from leadrope.errors import SourceError
+from leadrope.messages import Passage
 from leadrope.retrieval.archives import Archive
 from leadrope.retrieval.corpus import Corpus, DocumentName
 from leadrope.retrieval.index import Index, IndexedFile
+from leadrope.retrieval.paragraphs import Paragraph
 from leadrope.sources import ocr
 from leadrope.sources.document import Document, Unreadable
 from leadrope.sources.folders import files_in
@@ -21,7 +24,7 @@ from leadrope.sources.readers import READERS, kind_of, read_file, unread
 log = logging.getLogger("leadrope")
 
 ARCHIVE = ".zim"
-_KINDS = ", ".join([*READERS, ARCHIVE])
+KINDS = ", ".join([*READERS, ARCHIVE])
 # Part of each stamp. Raise it when the readers change, and every file is read again.
 _READERS_EDITION = 5
 _WITHOUT_OCR = " without OCR"
@@ -36,35 +39,48 @@ class _File(NamedTuple):
     """Changes whenever the file does."""
 
 
+def is_document(name: str) -> bool:
+    return kind_of(name) in READERS or name.lower().endswith(ARCHIVE)
+
+
 class Library:
     """Some folders and files. `refresh` makes `corpus` and `archives` what is in them now."""
 
-    def __init__(self, paths: Sequence[Path]) -> None:
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        is_wanted: Callable[[str], bool] = is_document,
+        read: Callable[[Path], Document] = read_file,
+    ) -> None:
         for path in paths:
             if not path.exists():
                 raise SourceError(f"There is no folder or file `{path}`.")
-            if not path.is_dir() and not _is_readable(path.name):
-                raise SourceError(f"`{path}` is not a kind of file that can be read. These are: {_KINDS}.")
+            if not path.is_dir() and not is_wanted(path.name):
+                raise SourceError(f"`{path}` is not a kind of file that can be read. These are: {KINDS}.")
         self._roots = {path.resolve(): path for path in paths}
+        self._is_wanted, self._read = is_wanted, read
         self._index = Index(on_disk=True)
         self._lock = threading.Lock()
         self._said: set[str] = set()
         self._listed: dict[Path, list[_File]] = {}
         self.problems: dict[str, str] = {}
         """Why a file was not read, or not all of it, by its source."""
+        self.skipped: list[str] = []
+        """What the folders have beside the files that are read, in words."""
         self.corpus = Corpus(self._index, {})
         self.archives: list[Archive] = []
         # In any folder: one that was deleted whole will never be named again.
         self._index.remove([entry for origin, entry in self._index.entries().items() if not os.path.lexists(origin)])
         self.refresh()
-        if not self.corpus.labels and not self.archives:
-            kinds = f"`{paths[0]}` holds no file that can be read. These are: {_KINDS}."
-            raise SourceError(min(self.problems.values()) if len(self.problems) == 1 else kinds)
 
     def refresh(self) -> None:
         """Index what is new or changed, forget what is gone, and name what cannot be read."""
         with self._lock:
-            listed = {root: list(self._files(root)) for root in self._roots}
+            skipped: list[str] = []
+            listed = {root: list(self._files(root, skipped.append)) for root in self._roots}
+            self.skipped = skipped
+            for notice in skipped:
+                self._say(notice)
             if listed == self._listed:
                 return
             labels, archives, problems = dict[int, DocumentName](), list[Archive](), dict[str, str]()
@@ -92,6 +108,23 @@ class Library:
             if len(problems) > _NAMED_PROBLEMS:
                 self._say(f"{len(problems) - _NAMED_PROBLEMS:,} more files cannot be read in full.")
 
+    def paragraphs_of(self, source: str) -> list[Paragraph]:
+        """Of a file, or of one part of it."""
+        sources = source, source.rpartition("#")[0]
+        names = [label.name for label in self.corpus.labels.values() if label.source in sources]
+        return [one for one in self.corpus.only(*names).read() if one.source == source]
+
+    def outdated(self, passages: Sequence[Passage]) -> list[Passage]:
+        """Those that their files no longer have."""
+        self.refresh()
+        paragraphs_of = cache(self.paragraphs_of)
+        archives = tuple(f"{archive.source}#" for archive in self.archives)
+
+        def stands(passage: Passage) -> bool:
+            return any(one.has(passage.text, passage.start) for one in paragraphs_of(passage.source))
+
+        return [passage for passage in passages if not (passage.source.startswith(archives) or stands(passage))]
+
     def _unchanged(self, root: Path, files: list[_File]) -> dict[bytes, IndexedFile]:
         """The entries that are up to date. Those of files that have changed or gone are wiped from the index."""
         stamps = {os.fsencode(file.path): file.stamp for file in files}
@@ -115,7 +148,7 @@ class Library:
     def _indexed(self, file: _File) -> IndexedFile:
         document, stamp = Document(), file.stamp
         try:
-            document = read_file(Path(file.path))
+            document = self._read(Path(file.path))
             problem = unread(document.parts)
         except OSError as error:  # It may pass, so the file is tried again by the next run.
             stamp, problem = "retry", error.strerror or str(error)
@@ -125,8 +158,8 @@ class Library:
             stamp += _WITHOUT_OCR
         return self._index.put(os.fsencode(file.path), document, stamp, problem)
 
-    def _files(self, root: Path) -> Iterator[_File]:
-        found = [(root, root.name)] if root.is_file() else files_in(root, _is_readable, self._say)
+    def _files(self, root: Path, skip: Callable[[str], None]) -> Iterator[_File]:
+        found = [(root, root.name)] if root.is_file() else files_in(root, self._is_wanted, skip)
         return (_stamped(file, relative) for file, relative in found)
 
     def _say(self, notice: str) -> None:
@@ -143,10 +176,6 @@ def _stamped(file: os.DirEntry[str] | Path, relative: str) -> _File:
     # The time of the last change, unlike that of the last write, cannot be set back by a copy. Windows has none.
     stamp = f"{_READERS_EDITION} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
     return _File(os.fspath(file), relative, stamp)
-
-
-def _is_readable(name: str) -> bool:
-    return kind_of(name) in READERS or name.lower().endswith(ARCHIVE)
 
 
 def _printable(name: str) -> str:

@@ -58,6 +58,9 @@ class Paragraph:
         title = self.title
         return [Passage(self.source, self.text[start:end], self.start + start, title) for start, end in spans]
 
+    def has(self, text: str, start: int) -> bool:
+        return start >= self.start and self.text.startswith(text, start - self.start)
+
     @property
     def in_context(self) -> str:
         """What the encoders read."""

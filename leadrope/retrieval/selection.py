@@ -57,6 +57,13 @@ class Selector:
             note(f"For this request, only {len(found):,} sentences of {total:,} paragraphs were read: {how}.")
         return found
 
+    def all_that_bears(self, question: str, corpus: Corpus) -> list[Passage]:
+        """However far behind the best, since a correction may resemble the question less than what it corrects."""
+        hits = [
+            hit for hit in ranked(questions.subject(question), [corpus], self.helpers, ()) if hit.relevance >= RELEVANT
+        ]
+        return list(_fitting(self.tokens, (passage for hit in hits for passage in hit.passages(hit.paragraph))))
+
     def overview(self, paragraphs: Sequence[Paragraph]) -> list[Passage]:
         """A digest in the text's own words: a first sentence of each section, then a second, and so on.
 

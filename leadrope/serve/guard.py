@@ -22,7 +22,8 @@ class Guard:
         self._app, self._key = app, api_key
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        problem = self._problem(Headers(scope=scope), scope["path"]) if scope["type"] == "http" else None
+        path = scope.get("path", "").removeprefix(scope.get("root_path", ""))  # It may be mounted under a path.
+        problem = self._problem(Headers(scope=scope), path) if scope["type"] == "http" else None
         await (problem.response() if problem else self._app)(scope, receive, send)
 
     def _problem(self, headers: Headers, path: str) -> Problem | None:

@@ -40,4 +40,4 @@ async def respond(_: Any, error: Exception) -> Response:
 
 
 def json_response(body: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
-    return Response(json.dumps(body), status, headers, "application/json")
+    return Response(json.dumps(body), status, {"Cache-Control": "no-store", **(headers or {})}, "application/json")

@@ -1,105 +1,123 @@
-"""The research page, and the runs that it shows."""
+"""What the research page asks the server."""
 
-import base64
-import json
-import secrets
-from collections import OrderedDict
-from collections.abc import Generator, Iterator
-from contextlib import closing
-from functools import partial
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import FileResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route
 
-from leadrope.engine import events
 from leadrope.engine.agent import Agent
-from leadrope.engine.run import Run
-from leadrope.formatters.tool_free import show_call
+from leadrope.serve import views
+from leadrope.serve.conversations import Conversation, Conversations
 from leadrope.serve.guard import read
-from leadrope.serve.problems import Problem
+from leadrope.serve.pending import PendingTurn
+from leadrope.serve.problems import Problem, json_response
+from leadrope.serve.questions import Question, answer, toolkit_among, toolkit_of
 from leadrope.serve.workers import Workers
-from leadrope.shapes import Quote
 from leadrope.system.deadline import Deadline
-
-_KEPT_RUNS, _SHOWN_RESULT, _MAX_IMAGE = 200, 2000, 5_000_000
-_FOLDER = Path(__file__).with_name("page")
-_FILES = {
-    "/": ("index.html", "text/html"),
-    "/page/style.css": ("style.css", "text/css"),
-    "/page/page.js": ("page.js", "text/javascript"),
-}
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
-    "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "no-referrer",
-}
+from leadrope.tools import Documents, Memory
 
 
-class _Question(BaseModel):
-    question: str = Field(max_length=20_000)
-    after: str | None = None
+class _Decision(BaseModel):
+    name: str
+    is_allowed: bool
 
 
 class Research:
-    def __init__(self, agent: Agent, workers: Workers) -> None:
-        self._agent, self._workers = agent, workers
-        self._runs = OrderedDict[str, Run]()
-        owners = (getattr(tool.function, "__self__", None) for tool in agent.tools)
-        self._toolkits: set[Any] = {owner for owner in owners if hasattr(owner, "surroundings")}
+    """Its conversations are changed only in the server's event loop, so they need no lock."""
+
+    def __init__(self, agent: Agent, workers: Workers, folder: Path | None, *, may_approve: bool) -> None:
+        self._agent, self._workers, self._may_approve = agent, workers, may_approve
+        self._conversations = Conversations(agent, folder)
+        self._documents, self._memory = toolkit_among(agent, Documents), toolkit_among(agent, Memory)
 
     def routes(self) -> list[Route]:
-        return [*(Route(path, _file) for path in _FILES), Route("/ask", self._ask, methods=["POST"])]
+        one = "/api/conversations/{name}"
+        return [
+            Route("/api/about", self._about),
+            Route("/api/library", self._library),
+            Route("/api/conversations", self._list),
+            Route("/api/conversations", self._ask, methods=["POST"]),
+            Route(one, self._ask, methods=["POST"]),
+            Route(one, self._delete, methods=["DELETE"]),
+            Route(one + "/from/{first:int}", self._show),
+            Route(one + "/markdown", self._export),
+            Route(one + "/stop", self._stop, methods=["POST"]),
+            Route(one + "/approval", self._decide, methods=["POST"]),
+            Route(one + "/turns/{turn:int}/passages/{passage:int}", self._passage),
+        ]
+
+    async def _about(self, _: Request) -> Response:
+        folder = self._conversations.folder
+        about = {
+            "folder": folder and str(folder),
+            "remembers": self._memory is not None,
+            "has_files": self._documents is not None,
+            "has_sources": any(tool.is_source and not tool.remembers for tool in self._agent.tools),
+        }
+        return json_response(about)
+
+    def _library(self, _: Request) -> Response:
+        if self._documents is None:
+            raise Problem(404, "The agent has no files.")
+        return json_response(asdict(self._documents.inventory()))
+
+    def _list(self, request: Request) -> Response:
+        return json_response(self._conversations.listed(request.query_params.get("search", "")))
 
     async def _ask(self, request: Request) -> Response:
-        asked = await read(request, _Question)
-        after = self._runs.get(asked.after or "")
-        if asked.after and not after:
-            raise Problem(404, "The server no longer has this conversation. Start a new one.")
-        work = partial(self._news, asked.question, after)
-        return self._workers.respond(work, lambda item: json.dumps(item) + "\n", "application/x-ndjson")
+        question, name = await read(request, Question), request.path_params.get("name")
+        name, conversation = (name, self._conversations.named(name)) if name else self._conversations.new()
+        if conversation.running:
+            raise Problem(409, "The last question is still being answered.")
 
-    def _news(self, question: str, after: Run | None, wanted: Deadline) -> Generator[Any, None, None]:
-        with closing(self._agent.stream(question, after=after, within=wanted)) as stream:
-            for event in stream:
-                yield from self._told(event)
+        def work(within: Deadline) -> Any:
+            return answer(question, conversation.chat, pending.ask_approval if self._may_approve else None, within)
 
-    def _told(self, event: events.Event) -> Iterator[dict[str, Any]]:
-        match event:
-            case events.Prompted():
-                yield {"writing": ""}
-            case events.Text(text):
-                yield {"writing": text}
-            case events.Called(calls):
-                yield from ({"call": show_call(call)} for call in calls)
-            case events.Returned(step):
-                yield {"result": step.result[:_SHOWN_RESULT], "failed": step.failed}
-            case events.Finished(run):
-                yield {"answer": self._answer(run)}
+        conversation.pending = pending = PendingTurn(question.text, len(conversation.turns), work, self._workers)
+        return json_response({"name": name})
 
-    def _answer(self, run: Run) -> dict[str, Any]:
-        self._runs[name := secrets.token_urlsafe()] = run
-        if len(self._runs) > _KEPT_RUNS:
-            self._runs.popitem(last=False)
-        images = (path for path in run.files if path.suffix == ".png" and path.stat().st_size <= _MAX_IMAGE)
-        return {
-            "id": name,
-            "stop_reason": run.stop_reason,
-            "paragraphs": run.marked(),
-            "notes": run.notes,
-            "passages": list(map(self._passage, run.citations or run.closest)),
-            "images": [base64.b64encode(path.read_bytes()).decode() for path in images],
-        }
+    async def _show(self, request: Request) -> Response:
+        conversation = self._named(request)
+        turns, pending = conversation.turns[request.path_params["first"] :], conversation.pending
+        latest = pending.view() if pending and (pending.is_running or pending.failure) else None
+        return json_response(
+            {"turns": await run_in_threadpool(lambda: list(map(views.turn, turns))), "pending": latest}
+        )
 
-    def _passage(self, quote: Quote) -> dict[str, str]:
-        before, after = next(filter(None, (toolkit.surroundings(quote) for toolkit in self._toolkits)), ("", ""))
-        return {"source": quote.place, "before": before, "quote": quote, "after": after}
+    async def _export(self, request: Request) -> Response:
+        return json_response("\n".join(turn.run.markdown() for turn in self._named(request).turns))
 
+    async def _stop(self, request: Request) -> Response:
+        if running := self._named(request).running:
+            await running.stop()
+        return json_response(None)
 
-async def _file(request: Request) -> Response:
-    name, kind = _FILES[request.url.path]
-    return FileResponse(_FOLDER / name, headers=_HEADERS, media_type=kind)
+    async def _decide(self, request: Request) -> Response:
+        decision = await read(request, _Decision)
+        if running := self._named(request).running:
+            running.decide(decision.name, is_allowed=decision.is_allowed)
+        return json_response(None)
+
+    async def _delete(self, request: Request) -> Response:
+        await self._conversations.delete(request.path_params["name"])
+        if self._memory:
+            await run_in_threadpool(self._memory.refresh)
+        return json_response(None)
+
+    async def _passage(self, request: Request) -> Response:
+        try:
+            turn = self._named(request).turns[request.path_params["turn"]]
+            quote = views.quotes_of(turn)[request.path_params["passage"]]
+        except IndexError:
+            raise Problem(404, "There is no such passage.") from None
+        toolkits = {toolkit for toolkit in map(toolkit_of, self._agent.tools) if hasattr(toolkit, "surroundings")}
+        found = filter(None, (toolkit.surroundings(quote) for toolkit in toolkits))
+        return json_response(views.passage(quote, await run_in_threadpool(lambda: next(found, None))))
+
+    def _named(self, request: Request) -> Conversation:
+        return self._conversations.named(request.path_params["name"])

@@ -1,18 +1,22 @@
 """Puts the server together, and runs it."""
 
 import logging
+import os
 import socket
 from ipaddress import ip_address
+from pathlib import Path
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 
+from leadrope.engine import chat_folder
 from leadrope.engine.agent import Agent
 from leadrope.errors import LeadropeError, UsageError
 from leadrope.serve.completions import Completions
 from leadrope.serve.guard import Guard
+from leadrope.serve.page_files import page_routes
 from leadrope.serve.problems import Problem, respond
 from leadrope.serve.research import Research
 from leadrope.serve.workers import Workers
@@ -20,13 +24,28 @@ from leadrope.serve.workers import Workers
 log = logging.getLogger("leadrope")
 
 
-def application(agent: Agent, *, api_key: str = "", queue: int = 32) -> Starlette:
-    """An ASGI application. The API offers the agent's model alone; the page, if it has tools, offers the agent.
+def application(
+    agent: Agent,
+    *,
+    api_key: str = "",
+    queue: int = 32,
+    conversations: str | os.PathLike[str] | None = None,
+    may_approve: bool = False,
+) -> Starlette:
+    """An ASGI application. The API offers the agent's model alone, and the page offers the agent.
 
-    Without a key, it answers only requests that were addressed to loopback.
+    Args:
+        api_key: Without one, it answers only requests that were addressed to loopback.
+        conversations: A folder in which the page's conversations are saved. Every visitor sees them all.
+        may_approve: Whether a visitor may approve a call that the agent's own `approve` does not.
     """
     workers = Workers(agent.model.backend.parallel, queue)
-    routes = [*Completions(agent.model, workers).routes(), *(Research(agent, workers).routes() if agent.tools else ())]
+    folder = chat_folder.opened(conversations) if conversations else None
+    routes = [
+        *Completions(agent.model, workers).routes(),
+        *Research(agent, workers, folder, may_approve=may_approve).routes(),
+        *page_routes(Path(__file__).with_name("page")),
+    ]
     handlers = dict.fromkeys((Problem, LeadropeError, HTTPException), respond)
     return Starlette(routes=routes, middleware=[Middleware(Guard, api_key)], exception_handlers=handlers)
 
@@ -41,9 +60,9 @@ def listen(host: str, port: int, api_key: str) -> socket.socket:
         raise UsageError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
 
 
-def run(app: Starlette, listener: socket.socket, *, has_page: bool) -> None:
+def run(app: Starlette, listener: socket.socket) -> None:
     host, port = listener.getsockname()[:2]
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-    log.info("The API is at %s/v1%s", url, f", and the page at {url}/" if has_page else "")
+    log.info("The API is at %s/v1, and the page at %s/", url, url)
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3, proxy_headers=False, ws="none")
     uvicorn.Server(config).run([listener])

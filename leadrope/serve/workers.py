@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import threading
-from collections.abc import AsyncIterator, Callable, Generator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from typing import Any
@@ -34,7 +34,7 @@ class Workers:
         """The first thing that the work yields, as JSON; or with a `frame`, a stream of them all."""
         return _Working(self, work, frame, media_type)
 
-    async def items(self, work: Work, wanted: Deadline) -> AsyncIterator[Any]:
+    async def items(self, work: Work, wanted: Deadline) -> AsyncGenerator[Any, None]:
         """What the work yields, and then any error that it raised."""
         if not self._room.acquire(blocking=False):
             yield Problem(429, "The queue is full. Try again shortly.", "rate_limit_exceeded")

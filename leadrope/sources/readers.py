@@ -119,9 +119,13 @@ def kind_of(name: str) -> str:
     return dot + ending if dot else ""
 
 
+def is_code(name: str) -> bool:
+    return READERS.get(kind_of(name)) is _CODE_READER
+
+
 def read_file(path: Path) -> Document:
     reader, data = opened(path)
-    return Document(reader.read(data), Path(path.name.removesuffix(".gz")).stem, is_code=reader is _CODE_READER)
+    return Document(reader.read(data), Path(path.name.removesuffix(".gz")).stem, is_code=is_code(path.name))
 
 
 def unread(parts: Parts) -> str:

@@ -1,4 +1,4 @@
-"""Tells a request for an overview from a question about one fact."""
+"""What kind of request a text is, as far as its wording tells."""
 
 import re
 
@@ -26,6 +26,11 @@ _FRAME = re.compile(
 
 def is_broad(question: str) -> bool:
     return bool(_BROAD.search(question)) and not _ONE_FACT.match(question)
+
+
+def only_asks(text: str) -> bool:
+    """Whether it is one question, and so states nothing."""
+    return text.rstrip().endswith(("?", "？")) and not any(stop in text for stop in (". ", "! ", "。", "\n"))
 
 
 def subject(question: str) -> str:

@@ -1,6 +1,7 @@
 """The rows of a table in Markdown."""
 
 import re
+from decimal import Decimal
 
 _RULE = re.compile(r"[|:\s-]+")
 _AMOUNT = re.compile(r"(?!(?:19|20)\d\d$)[\W\d]+")
@@ -17,6 +18,12 @@ def is_rule(line: str) -> bool:
 
 def cells_of(row: str) -> list[str]:
     return [cell.strip() for cell in re.split(r"(?<!\\)\|", row.strip()[1:].removesuffix("|"))]
+
+
+def cell_text(value: object) -> str:
+    if isinstance(value, float | Decimal):  # A sum of cents is not to end in 0000001.
+        return f"{value:.2f}".removesuffix(".00") if abs(float(value)) >= 1e6 else f"{float(value):.10g}"
+    return "NULL" if value is None else " ".join(str(value).split())
 
 
 def labelled(row: str, header: str) -> str | None:

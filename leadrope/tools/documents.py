@@ -1,30 +1,42 @@
 """Search in the user's own files."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import replace
-from functools import cache, partial
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
-from leadrope.errors import UsageError
+from leadrope.errors import SourceError, UsageError
 from leadrope.grammars.schema.document import Schema
 from leadrope.messages import RELEVANT, Context, Passage, Step, any_relevant, passages_of
 from leadrope.retrieval.corpus import Corpus
 from leadrope.retrieval.embedding import Embedding
-from leadrope.retrieval.library import Library
+from leadrope.retrieval.library import KINDS, Library
 from leadrope.retrieval.mentions import QUESTIONS, mentions, subjects
-from leadrope.retrieval.paragraphs import Paragraph
 from leadrope.retrieval.selection import Selector
+from leadrope.retrieval.surroundings import around
 from leadrope.shapes import Quote
 from leadrope.tool import Speciality, Tool
-from leadrope.tools.queries import MAX_CALLS, MAX_QUERY, Query, clipped, helpers_for, passing_corpus, question_for
+from leadrope.tools.queries import MAX_CALLS, Query, helpers_for, passing_corpus, question_for, the_question
 
 _TOOLS = ("search_documents", "more_results", "read_around", "files_mentioning")
 # Beyond this many files, the grammar names only those that a search has shown.
 _MAX_LISTED = 500
 _NOTED_PROBLEMS = 3
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """What is indexed, and what is not."""
+
+    files: Sequence[str]
+    archives: Sequence[str]
+    problems: Mapping[str, str]
+    skipped: Sequence[str]
+    waiting: int | None
+    """How many paragraphs cannot yet be found by their meaning. None if search is by words alone."""
 
 
 class Documents:
@@ -40,6 +52,13 @@ class Documents:
         if not paths:
             raise UsageError('`Documents` needs a folder or file, such as `Documents("notes/")`.')
         self._library = Library([Path(path).expanduser() for path in paths])
+        if not len(self):
+            problems = list(self.problems.values())
+            raise SourceError(
+                problems[0]
+                if len(problems) == 1
+                else f"`{paths[0]}` holds no file that can be read. These are: {KINDS}."
+            )
         self._tokens, self._helpers = tokens, helpers_for(tokens, rerank)
         self._embedding = Embedding(self._helpers.embedder) if self._helpers else None
         self._only: Corpus | None = None
@@ -62,33 +81,38 @@ class Documents:
     def each(self) -> Iterator[tuple[str, Self]]:
         """Each file's source, with a toolkit that searches that file alone. ZIM archives are left out."""
         self._refresh()
-        for label, corpus in self._library.corpus.documents():
-            one = copy(self)
-            one._only = corpus
-            yield label.source, one
+        for label, corpus in self._corpus.documents():
+            yield label.source, self._over(corpus)
+
+    def only(self, sources: Collection[str]) -> Self:
+        """A toolkit that searches these files alone, as they are now."""
+        self._refresh()
+        names = {label.source: label.name for label in self._corpus.labels.values()}
+        if unknown := set(sources) - names.keys():
+            raise UsageError(f"`{min(unknown)}` is not among the files that can be searched.")
+        return self._over(self._corpus.only(*(names[source] for source in sources)))
+
+    def inventory(self) -> Inventory:
+        self._refresh()
+        library = self._library
+        sources = [label.source for label in library.corpus.labels.values()]
+        waiting = library.corpus.waiting() if self._helpers else None
+        return Inventory(sources, [one.source for one in library.archives], library.problems, library.skipped, waiting)
 
     @property
     def problems(self) -> Mapping[str, str]:
         """Why a file was not read, or not all of it, by its source."""
-        return self._library.problems
+        return {} if self._only else self._library.problems
 
     def surroundings(self, quote: Quote) -> tuple[str, str] | None:
         """The text before and after a citation, if it is from these documents as they now are."""
-        paragraphs = self._paragraphs_of(quote.source)
-        for place, paragraph in enumerate(paragraphs):
-            if (start := quote.start - paragraph.start) >= 0 and paragraph.text.startswith(quote, start):
-                texts = [one.text for one in paragraphs]
-                before = "\n\n".join([*texts[max(place - 2, 0) : place], paragraph.text[:start]])
-                return clipped(
-                    before, "\n\n".join([paragraph.text[start + len(quote) :], *texts[place + 1 : place + 3]])
-                )
-        return None
+        return around(quote, self._library.paragraphs_of(quote.source))
 
     def tools(self) -> list[Tool]:
         speciality = Speciality(QUESTIONS, partial(subjects, self._helpers.embedder)) if self._helpers else None
         source = partial(Tool, is_source=True, outdated=self._outdated)
         return [
-            source(self.search_documents, narrow=self._real_sources, first_call=_the_question),
+            source(self.search_documents, narrow=self._real_sources, first_call=the_question),
             source(self.more_results, narrow=_after_a_find, repeatable=True),
             source(self.read_around, narrow=self._sources_hit),
             source(self.files_mentioning, final=True, speciality=speciality),
@@ -129,18 +153,24 @@ class Documents:
         corpora = [self._corpus.only(source)] if source else self._corpora(question)
         found = self._selector(context).select(question, corpora, read, context.note)
         self._note_unread(found, context)
+        is_one_file = self._only is not None and len(self._only.labels) == 1
         # Asked of each file, a question such as "Who signed it?" is about this one however little it resembles it.
-        return [replace(one, relevance=max(one.relevance, RELEVANT)) for one in found] if self._only else found
+        return [replace(one, relevance=max(one.relevance, RELEVANT)) for one in found] if is_one_file else found
 
     @property
     def _corpus(self) -> Corpus:
         return self._only or self._library.corpus
 
+    def _over(self, corpus: Corpus) -> Self:
+        part = copy(self)
+        part._only = corpus
+        return part
+
     def _selector(self, context: Context) -> Selector:
         return Selector(self._tokens or context.reading_tokens, self._helpers)
 
     def _refresh(self) -> None:
-        if self._only:  # `each` has just done so, for all of them.
+        if self._only:  # That was done when its files were chosen.
             return
         self._library.refresh()
         if self._embedding:
@@ -158,20 +188,11 @@ class Documents:
             context.note(f"{len(problems) - _NOTED_PROBLEMS:,} more files were not read in full.")
 
     def _outdated(self, passages: Sequence[Passage]) -> list[Passage]:
-        self._library.refresh()
-        paragraphs_of = cache(self._paragraphs_of)
-        archives = tuple(f"{archive.source}#" for archive in self._library.archives)
-
-        def stands(passage: Passage) -> bool:
-            before = (one for one in paragraphs_of(passage.source) if one.start <= passage.start)
-            return any(one.text.startswith(passage.text, passage.start - one.start) for one in before)
-
-        return [passage for passage in passages if not (passage.source.startswith(archives) or stands(passage))]
-
-    def _paragraphs_of(self, source: str) -> list[Paragraph]:
-        corpus, sources = self._library.corpus, (source, source.rpartition("#")[0])
-        names = [label.name for label in corpus.labels.values() if label.source in sources]
-        return [one for name in names for one in corpus.only(name).read() if one.source == source]
+        gone = self._library.outdated(passages)
+        if self._only is None:
+            return gone
+        files = {label.source for label in self._only.labels.values()}
+        return [*gone, *(one for one in passages if files.isdisjoint((one.source, one.source.rpartition("#")[0])))]
 
     def _corpora(self, question: str) -> list[Corpus]:
         if self._only:
@@ -197,11 +218,6 @@ class Documents:
 
 def _own(steps: Sequence[Step]) -> list[Step]:
     return [step for step in steps if step.tool in _TOOLS]
-
-
-def _the_question(context: Context) -> dict[str, str] | None:
-    """A model's query seldom beats the question, and costs a prompt. Only a follow-up or a long task needs one."""
-    return {"query": context.task} if len(context.tasks) == 1 and len(context.task) <= MAX_QUERY else None
 
 
 def _after_a_find(context: Context) -> dict[str, Schema] | None:

@@ -15,7 +15,6 @@ from leadrope.system.ranges import check_range
 MAX_QUERY = 300
 MAX_CALLS = 8
 """Of one toolkit, in one task."""
-_AROUND = 1200
 
 Query = Annotated[str, Field(min_length=1, max_length=MAX_QUERY)]
 
@@ -33,12 +32,13 @@ def passing_corpus(documents: Iterable[tuple[DocumentName, Document]], helpers: 
     return corpus
 
 
-def clipped(before: str, after: str) -> tuple[str, str]:
-    return "…" * (len(before) > _AROUND) + before[-_AROUND:], after[:_AROUND] + "…" * (len(after) > _AROUND)
-
-
 def question_for(query: str, context: Context, *, first: bool) -> str:
     """A small model's query often loses the words that matter, so a task's first search is also for the task's."""
     if not first or len(context.task) > MAX_QUERY:
         return query
     return context.task if len(context.tasks) == 1 else f"{context.task} {query}"
+
+
+def the_question(context: Context) -> dict[str, str] | None:
+    """A model's query seldom beats the question, and costs a prompt. Only a follow-up or a long task needs one."""
+    return {"query": context.task} if len(context.tasks) == 1 and len(context.task) <= MAX_QUERY else None

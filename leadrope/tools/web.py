@@ -17,6 +17,7 @@ from leadrope.messages import Context, Passage, Step, any_relevant, passages_of
 from leadrope.passwords import split_login
 from leadrope.retrieval.corpus import DocumentName
 from leadrope.retrieval.selection import Selector
+from leadrope.retrieval.surroundings import clipped
 from leadrope.shapes import Quote
 from leadrope.sources.document import Document
 from leadrope.sources.pdf import unread_pages
@@ -29,7 +30,7 @@ from leadrope.sources.web.search import Hit, engine_for
 from leadrope.system.ranges import check_range
 from leadrope.text import questions, words
 from leadrope.tool import Tool
-from leadrope.tools.queries import MAX_CALLS, MAX_QUERY, Query, clipped, helpers_for, passing_corpus, question_for
+from leadrope.tools.queries import MAX_CALLS, MAX_QUERY, Query, helpers_for, passing_corpus, question_for
 
 log = logging.getLogger("leadrope")
 

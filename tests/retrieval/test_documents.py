@@ -324,7 +324,8 @@ def test_splitting_loses_no_text_and_keeps_offsets():
             assert text[sentence.start :].startswith(sentence.text) and len(sentence.text) <= 2000
             covered.update(range(sentence.start, sentence.start + len(sentence.text)))
         missing = [i for i, character in enumerate(text) if i not in covered and not character.isspace()]
-        assert all(text[text.rfind("\n", 0, i) + 1 :].startswith("#") for i in missing)  # Headings label what follows.
+        for line in {text[text.rfind("\n", 0, i) + 1 :].partition("\n")[0] for i in missing}:
+            assert line.startswith("#") or not line.strip("|- ")  # A heading labels what follows; a rule is no text.
 
 
 def test_the_model_can_filter_ask_for_more_and_read_around(folder):

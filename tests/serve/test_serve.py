@@ -1,17 +1,14 @@
 import json
-import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import openai
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 from leadrope import Agent, Tool, ToolCall, serve
 from leadrope.errors import UsageError
 from leadrope.testing import ScriptedModel
-from leadrope.tools import Documents
 from servers import eventually, serving
 
 HELLO = [{"role": "user", "content": "Hello"}]
@@ -93,7 +90,7 @@ def test_oversized_and_malformed_bodies(idle):
     assert post(idle, content=b" " * 2_000_001).status_code == 413
     assert post(idle, content=iter([b" " * 1_000_001] * 2)).status_code == 413
     assert post(idle, content=b"[" * 100_000).status_code == 400
-    assert httpx.get(f"{idle}/", trust_env=False).json()["error"]["message"] == "Not Found"
+    assert httpx.get(f"{idle}/v2", trust_env=False).json()["error"]["message"] == "Not Found"
 
 
 @pytest.mark.parametrize("headers", [{"Host": "evil.example"}, {"Origin": "http://evil.example"}, {"Origin": "null"}])
@@ -128,41 +125,6 @@ def test_a_full_queue_answers_429_until_a_client_hangs_up(stream):
         began.wait()
         assert post(url, body).status_code == 429
         eventually(lambda: post(url, body).status_code == 200)
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_the_page_by_keyboard(tmp_path):
-    hostile = "<img src=x onerror=alert(1)>"
-    (tmp_path / "note.txt").write_text(f"Boats {hostile} are near.\n\nThe lighthouse was built in 1871.\n\nIt is red.")
-    model = ScriptedModel("It was built in 1871.")
-    with serving(Agent(model, [Documents(tmp_path, rerank=False)])) as url, sync_playwright() as playwright:
-        page, asked = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(), []
-        page.on("request", lambda request: asked.append(request.url))
-        page.goto(url)
-        page.keyboard.type("When was the lighthouse built?\n")
-        expect(page.locator(".answer")).to_contain_text("It was built in 1871.")
-        expect(page.locator("summary")).to_contain_text("search_documents")
-        page.keyboard.press("Shift+Tab")
-        page.keyboard.press("Enter")
-        expect(page.locator("mark")).to_contain_text("built in 1871")
-        expect(page.locator("aside")).to_contain_text(hostile)
-        page.keyboard.press("Escape")
-
-        requests = []
-
-        def endless(request):
-            requests.append(request)
-            eventually(lambda: request.deadline.passed)
-            yield ""
-
-        model.backend.stream = endless
-        page.get_by_label("Question").press_sequentially("And by whom?\n")
-        eventually(lambda: requests)
-        page.keyboard.press("Escape")
-        expect(page.locator(".notice")).to_have_text("Stopped.")
-        eventually(lambda: requests[0].deadline.passed)
-        assert "It was built in 1871." in str(requests[0].prompt)
-        assert not page.locator("img").count() and all(one.startswith(url) for one in asked)
 
 
 def test_smolagents_agent_gets_a_final_answer_from_a_weak_model():

@@ -11,16 +11,20 @@ from contextlib import contextmanager, suppress
 import httpx
 import pytest
 import uvicorn
+from starlette.applications import Starlette
+from starlette.routing import Mount
 
 from leadrope import serve
 
 
 @contextmanager
-def serving(agent, **options):
+def serving(agent, under="", **options):
+    app = serve.application(agent, **options)
+    app = Starlette(routes=[Mount(under, app)]) if under else app
     with serve.listen("127.0.0.1", 0, "") as listener:
-        server = uvicorn.Server(uvicorn.Config(serve.application(agent, **options), log_level="error", ws="none"))
+        server = uvicorn.Server(uvicorn.Config(app, log_level="error", ws="none", lifespan="off"))
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}{under}"
         thread.start()
         try:
             yield url

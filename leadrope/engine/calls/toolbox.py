@@ -32,10 +32,14 @@ class Toolbox:
     def __init__(self, tools: Sequence[Tool]) -> None:
         self.tools = {tool.name: tool for tool in tools}
         self.sources = frozenset(tool.name for tool in tools if tool.is_source)
+        self.memories = frozenset(tool.name for tool in tools if tool.remembers)
         self.finals = frozenset(tool.name for tool in tools if tool.final)
         self._queried = [t.name for t in tools if t.is_source and "query" in t.parameters.get("properties", ())]
         self.scripts = {tool.name: tool.script for tool in tools if tool.script}
         self.holds_data = any(tool.holds_data for tool in tools)
+
+    def without(self, names: Collection[str]) -> Self:
+        return type(self)([tool for name, tool in self.tools.items() if name not in names])
 
     def offer(self, context: Context, *, must_finish: bool = False, must_search: bool = False) -> Offer:
         """Narrow the tools to what is legal now.

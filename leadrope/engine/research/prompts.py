@@ -8,6 +8,7 @@ from leadrope.engine.events import Event
 from leadrope.engine.writer import NO_TASK, Writer
 from leadrope.messages import Message
 from leadrope.text import words
+from leadrope.text.questions import only_asks
 from leadrope.tool import Tool
 
 _ONE, _NO, _YES = "One fact.", "No", "Yes: "
@@ -50,6 +51,24 @@ _RESTATED = [
     ("Where is the old mill?\nOn the Elbe.\nLast message: who built it", "who built the old mill"),
 ]
 _IS_FOR_TOOL = 'A tool can do this: {}\nDoes the user ask for just that? Reply "No", or "Yes:" and the words.'
+TELLS, RECALLS, ASKS = "Tells", "Personal", "Other"
+_SORT = (
+    f'You sort messages. Reply "{TELLS}" if the user only tells you something; "{RECALLS}" if they ask about their own '
+    f'life, or about something that they may have told you before; and "{ASKS}" for any other question or request.'
+)
+_SORTED = [
+    ("I have started learning the cello.", TELLS),
+    ("Which floor is my office on?", RECALLS),
+    ("What is the capital of Peru?", ASKS),
+    ("fyi the spare key is now with Tom", TELLS),
+    ("when is the plumber coming", RECALLS),
+    ("Write two lines for my aunt's birthday card.", ASKS),
+    ("Remind me what I paid for the tent.", RECALLS),
+    ("Thanks! And remember that I can't drive.", TELLS),
+    ("I'm off to Oslo in May. What should I pack?", ASKS),
+    ("Who has the spare key?", RECALLS),
+    ("How do I get wine out of a shirt?", ASKS),
+]
 _LINE = grammars.from_regex(r"[^\n]{1,300}")
 _EARLIER_MESSAGES, _EARLIER_CHARACTERS = 4, 300
 
@@ -76,6 +95,11 @@ def standing_alone(writer: Writer, earlier: Sequence[Message], task: str) -> Gen
     adds_only_known = words.names(restated) | words.numbers(restated) <= set(words.terms(request))
     keeps_subject = words.names(task) | words.numbers(task) <= set(words.terms(restated))
     return restated if restated and adds_only_known and keeps_subject else task
+
+
+def kind_of_message(writer: Writer, task: str) -> Generator[Event, None, str]:
+    kinds = [RECALLS, ASKS] if only_asks(task) else [TELLS, RECALLS, ASKS]
+    return (yield from writer.judge(_after_examples(writer, _SORT, _SORTED, task), grammars.from_choices(kinds)))
 
 
 def argument_for(writer: Writer, tool: Tool, question: str) -> Generator[Event, None, str]:

@@ -12,7 +12,7 @@ from leadrope.grounding.overlap import Overlap
 from leadrope.messages import Message, ToolCall, passages_of
 from leadrope.text.questions import is_broad
 
-_MAX_QUERY = 300
+MAX_QUERY = 300
 _PLAINLY_RELEVANT = 0.9965  # Then the model is not asked whether it has enough, and only its answer is checked.
 _IS_ENOUGH = "Does the text above give the answer to this question? Answer Yes or No."
 _IS_STATED = (
@@ -25,7 +25,7 @@ _FEW_WORDS = grammars.from_regex(r"[^\n.(,]{1,60}(?:\.[^\n.(,]{1,30})?\.?")
 def opening_calls(state: RunState, offer: Offer) -> Generator[Event, None, list[ToolCall]]:
     """Those that a task begins with, if it is a follow-up or is one for a particular tool."""
     inquiry, context = state.inquiry, offer.context
-    if context.steps_of_task or len(context.task) > _MAX_QUERY:
+    if context.steps_of_task or len(context.task) > MAX_QUERY:
         return []
     if is_follow_up := len(context.tasks) > 1:
         inquiry.question = yield from prompts.standing_alone(state.writer, state.transcript.messages[:-1], context.task)
@@ -110,7 +110,7 @@ def _answer_hop(state: RunState) -> Generator[Event, None, bool]:
 
 
 def _searches(state: RunState, offer: Offer, query: str) -> list[ToolCall]:
-    return state.fresh([ToolCall(name, {"query": query[:_MAX_QUERY]}) for name in state.toolbox.open_searches(offer)])
+    return state.fresh([ToolCall(name, {"query": query[:MAX_QUERY]}) for name in state.toolbox.open_searches(offer)])
 
 
 def _given_up(state: RunState) -> Answer:

@@ -1,142 +1,142 @@
-// Text from the server only ever becomes a text node: there is no innerHTML here.
+// The conversation whose name is in the address. The server keeps it, and the page asks what is new.
 
-const $ = (id) => document.getElementById(id);
+import { api } from "./api.js";
+import { $, make, reporting } from "./dom.js";
+import { chosen } from "./library.js";
+import { closePassage, showPassage } from "./passage.js";
+import { listSaved, showMenu, showStorage } from "./saved.js";
+import { stepElement, turnElement } from "./turn.js";
 
-const ENDINGS = {
-  not_found: "Not found.",
-  source_failed: "Every search failed, so there is nothing to answer from.",
-  unfinished: "Not all that was asked for was done.",
-  max_steps: "Stopped at the limit on steps.",
-  max_tokens: "Cut short at the limit on tokens.",
-  max_seconds: "Stopped at the limit on time.",
-  retries: "The model gave no valid answer.",
-};
+const POLL_MILLISECONDS = 250;
+const main = document.querySelector("main");
 
-let lastRun = null;
-let running = null;
-let opener = null;
+let watcher = null;
+let isBusy = false;
+let approval = null;
 
-function make(tag, properties, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children);
-  return element;
+const address = () => ["conversations", location.hash.slice(1)].filter(Boolean).join("/");
+
+async function open() {
+  watcher = null;
+  $("turns").replaceChildren();
+  $("problem").textContent = "";
+  closePassage();
+  showPending(null);
+  $("question").focus();
+  await (location.hash ? watch() : listSaved());
 }
 
-async function* lines(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  for (let chunk; !(chunk = await reader.read()).done; ) {
-    const whole = (rest + chunk.value).split("\n");
-    rest = whole.pop();
-    yield* whole.map((line) => JSON.parse(line));
+// Until its run has ended, or another conversation is opened.
+async function watch() {
+  const [own, conversation] = [(watcher = Symbol()), address()];
+  await listSaved();
+  for (let isFirst = true; ; isFirst = false) {
+    const { turns, pending } = await api(`${conversation}/from/${$("turns").children.length}`);
+    if (watcher !== own) return;
+    const follows = isFirst || main.scrollHeight - main.scrollTop - main.clientHeight < 80;
+    for (const turn of turns) addTurn(turn, `${conversation}/turns/${$("turns").children.length}`);
+    showPending(pending);
+    if (follows) (pending ? $("working") : $("turns").lastChild)?.scrollIntoView({ block: pending ? "end" : "start" });
+    if (!pending?.is_running) return listSaved();
+    await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
   }
 }
 
-async function ask(question) {
-  const turn = $("turn").content.firstElementChild.cloneNode(true);
-  const [steps, draft, answer] = [".steps", ".draft", ".answer"].map((part) => turn.querySelector(part));
-  turn.querySelector("h2").textContent = question;
-  $("turns").append(turn);
-  setRunning(new AbortController());
-  try {
-    const response = await fetch("/ask", {
-      method: "POST",
-      headers: { "Content-Type": "application/json", Authorization: `Bearer ${$("key").value}` },
-      body: JSON.stringify({ question, after: lastRun }),
-      signal: running.signal,
-    });
-    $("key").hidden = response.status !== 401;
-    if (!response.ok) throw new Error((await response.json()).error.message);
-    for await (const news of lines(response)) {
-      if (news.error) throw new Error(news.error.message);
-      draft.textContent = news.writing ? draft.textContent + news.writing : "";
-      if (news.call) steps.append(make("li", {}, make("details", {}, make("summary", {}, news.call))));
-      if ("result" in news) showResult(steps, news);
-      if (news.answer) showAnswer(answer, news.answer);
-      turn.scrollIntoView({ block: "end" });
-    }
-  } catch (error) {
-    answer.append(make("p", { className: "notice" }, error.name === "AbortError" ? "Stopped." : error.message));
-    $("question").value ||= question;
-  } finally {
-    draft.remove();
-    setRunning(null);
+function addTurn(turn, path) {
+  const show = async (number, button) => showPassage(await api(`${path}/passages/${number}`), button);
+  $("turns").append(turnElement(turn, reporting(show)));
+}
+
+function showPending(pending) {
+  isBusy = Boolean(pending?.is_running);
+  approval = pending?.approval;
+  $("pending").hidden = !isBusy;
+  $("ask").ariaDisabled = isBusy;
+  $("welcome").hidden = Boolean(location.hash);
+  $("actions").hidden = isBusy || !location.hash;
+  $("question").placeholder = $("turns").children.length ? "Ask a follow-up" : "Ask a question";
+  if (pending?.failure) {
+    $("problem").textContent = pending.failure;
+    $("question").value ||= pending.question;
   }
+  if (!isBusy) return;
+  const [heading, steps] = $("pending").children;
+  setText(heading, pending.question);
+  setText($("draft").lastChild, pending.draft);
+  setText($("approval").querySelector("pre"), approval?.call ?? "");
+  $("draft").hidden = !pending.draft;
+  $("approval").hidden = !approval;
+  if (steps.shown !== JSON.stringify(pending.steps)) steps.replaceChildren(...pending.steps.map(stepElement));
+  steps.shown = JSON.stringify(pending.steps);
 }
 
-function showResult(steps, { result, failed }) {
-  const step = steps.querySelector("details:not(.done)");
-  step?.append(make("pre", { dir: "auto" }, result));
-  step?.classList.add("done", failed ? "failed" : "ok");
+// Setting the same text again would undo a selection, and be read aloud again.
+function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
 }
 
-function showAnswer(place, { id, stop_reason, paragraphs, notes, passages, images }) {
-  lastRun = id;
-  const cite = (number, label = String(number)) => {
-    const passage = passages[number - 1];
-    const button = make("button", { className: "cite", ariaLabel: `Passage ${number}: ${passage.source}` }, label);
-    button.onclick = () => showPassage(passage, button);
-    return button;
-  };
-  for (const [text, numbers] of paragraphs) {
-    place.append(make("p", { dir: "auto" }, text, ...numbers.map((number) => cite(number))));
-  }
-  place.append(...images.map((data) => make("img", { src: `data:image/png;base64,${data}`, alt: "A tool's image" })));
-  if (stop_reason in ENDINGS) place.append(make("p", { className: "notice" }, ENDINGS[stop_reason]));
-  place.append(...notes.map((note) => make("p", { className: "notice", dir: "auto" }, note)));
-  if (passages.length) {
-    const listed = passages.map((passage, index) => cite(index + 1, `${index + 1}  ${passage.source}`));
-    place.append(make("p", { className: "sources" }, paragraphs.length ? "Sources" : "Closest passages", ...listed));
-  }
-}
-
-function showPassage(passage, button) {
-  for (const part of ["source", "before", "quote", "after"]) $(part).textContent = unwrapped(passage[part]);
-  opener = button;
-  $("passage").hidden = false;
-  $("passage").focus();
-  $("quote").scrollIntoView({ block: "center" });
-}
-
-function closePassage() {
-  $("passage").hidden = true;
-  opener?.focus();
-}
-
-function setRunning(controller) {
-  running = controller;
-  $("ask").hidden = $("new").hidden = Boolean(running);
-  $("stop").hidden = !running;
-  $("welcome").hidden = true;
-  $("question").placeholder = lastRun ? "Ask a follow-up" : "Ask a question";
-  if (!running) $($("key").hidden ? "question" : "key").focus();
-}
-
-$("form").onsubmit = (event) => {
+async function ask(event) {
   event.preventDefault();
-  const question = $("question").value.trim();
-  if (running || !question) return;
+  const text = $("question").value.trim();
+  if (isBusy || !text) return;
+  isBusy = true;
+  $("problem").textContent = "";
+  const { name } = await api(address(), "POST", { text, kind: $("kind").value, files: [...chosen] }).catch((error) => {
+    isBusy = false;
+    throw error;
+  });
   $("question").value = "";
-  ask(question);
-};
+  $("question").focus();
+  history.replaceState(null, "", `#${encodeURIComponent(name)}`);
+  await watch();
+}
+
+async function download() {
+  const file = new Blob([await api(`${address()}/markdown`)], { type: "text/markdown" });
+  const name = decodeURIComponent(location.hash.slice(1)).replace(/\.chat$/i, ".md");
+  make("a", { href: URL.createObjectURL(file), download: name }).click();
+}
+
+async function remove() {
+  if (!confirm("Delete this conversation for good?")) return;
+  await api(address(), "DELETE");
+  location.replace("#");
+}
+
+const stop = reporting(() => api(`${address()}/stop`, "POST"));
+const decide = (is_allowed) => api(`${address()}/approval`, "POST", { name: approval?.name ?? "", is_allowed });
+
+$("form").onsubmit = reporting(ask);
 $("question").onkeydown = (event) => {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
   event.preventDefault();
   $("form").requestSubmit();
 };
-$("stop").onclick = () => running.abort();
+// The second click of a double click may land on a button that has only just appeared.
+const once = (action) => (event) => event.detail < 2 && action();
+$("stop").onclick = once(stop);
+$("allow").onclick = once(reporting(() => decide(true)));
+$("refuse").onclick = once(reporting(() => decide(false)));
+$("export").onclick = reporting(download);
+$("delete").onclick = reporting(remove);
 $("close").onclick = closePassage;
 $("new").onclick = () => {
-  lastRun = null;
-  $("turns").replaceChildren();
-  closePassage();
-  setRunning(null);
+  showMenu(false);
+  location.hash = "";
+  $("question").focus();
 };
 document.onkeydown = (event) => {
-  if (event.key === "Escape") $("passage").hidden ? running?.abort() : closePassage();
+  if (event.key !== "Escape" || document.querySelector("dialog[open]")) return;
+  if (!$("passage").hidden) closePassage();
+  else if (isBusy && location.hash) stop();
 };
+window.onhashchange = reporting(open);
 
-// A file's lines break where its editor's did. Paragraphs, lists, tables and indented lines keep theirs.
-function unwrapped(text) {
-  return text.replace(/(?<=\S)\n(?=\p{L})/gu, " ");
-}
+reporting(async () => {
+  const about = await api("about");
+  showStorage(about);
+  $("open-library").hidden = !about.has_files;
+  $("kind").hidden = !about.has_sources;
+  if (!about.has_files) $("kind").querySelector("[value=each]").remove();
+  await open();
+})();

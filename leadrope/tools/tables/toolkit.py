@@ -4,15 +4,15 @@ import logging
 import os
 import re
 import threading
-from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from leadrope import grammars
 from leadrope.errors import SourceError, UsageError
 from leadrope.messages import Context, Outcome, any_relevant, passages_of
 from leadrope.system.extras import require
 from leadrope.system.ranges import check_range
+from leadrope.text.rows import cell_text
 from leadrope.tool import Need, Script, Tool
 from leadrope.tools.tables import jail, sql
 
@@ -153,15 +153,9 @@ def _shown(result: "Result") -> str:
     if not result.rows:
         return "No rows match."
     if len(result.rows) == len(result.columns) == 1:
-        return _cell(result.rows[0][0])
+        return cell_text(result.rows[0][0])
     if len(result.columns) == 1 and not result.is_cut and all(row == result.rows[0] for row in result.rows):
-        return f"{_cell(result.rows[0][0])} (in each of {len(result.rows):,} rows)"
-    lines = [" | ".join(map(_cell, row)) for row in (result.columns, *result.rows[:_SHOWN_ROWS])]
+        return f"{cell_text(result.rows[0][0])} (in each of {len(result.rows):,} rows)"
+    lines = [" | ".join(map(cell_text, row)) for row in (result.columns, *result.rows[:_SHOWN_ROWS])]
     more = len(result.rows) - _SHOWN_ROWS
     return "\n".join([*lines, *([f"… and {'over ' * result.is_cut}{more:,} more rows"] if more > 0 else [])])
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, float | Decimal):  # A sum of cents is not to end in 0000001.
-        return f"{value:.2f}".removesuffix(".00") if abs(float(value)) >= 1e6 else f"{float(value):.10g}"
-    return "NULL" if value is None else " ".join(str(value).split())
