@@ -83,7 +83,7 @@ class Chat:
         self, task: str, messages: tuple[Message, ...], steps: tuple[Step, ...], result: Result | None
     ) -> SavedTurn:
         agent, now = self.agent, datetime.now().astimezone()
-        holds_data = any(tool.holds_data for tool in agent.tools)
+        holds_data = any(tool.holds_data or tool.remembers for tool in agent.tools)
         return SavedTurn(task, messages, steps, agent.instructions, agent.reminder, holds_data, now, result)
 
     def _keep(self, turn: SavedTurn, history: History | None = None) -> None:

@@ -17,6 +17,7 @@ from leadrope.engine.conduct.ending import (
 )
 from leadrope.engine.events import Event
 from leadrope.engine.replies.decisions import Answer, Calls
+from leadrope.engine.replies.earlier_words import answer_from_earlier_words
 from leadrope.engine.replies.message import write_message
 from leadrope.engine.replies.programs import ask_for_program, owed_programs
 from leadrope.engine.replies.quotation import answer_by_quoting
@@ -76,6 +77,8 @@ def run(state: RunState, runner: Runner, verifier: Verifier, max_steps: int) -> 
 def step(state: RunState) -> Generator[Event, None, Calls | Answer]:
     """What the model does next. `run`, `propose`, `Chat` and the server all take this one step."""
     offer, scripts, is_coached = state.offer(), state.toolbox.scripts, state.policy.needs_coaching
+    if answer := (yield from answer_from_earlier_words(state)):
+        return answer
     if state.is_guided and (calls := (yield from opening_calls(state, offer))):
         return Calls(calls)
     if state.is_guided and offer.may_answer:

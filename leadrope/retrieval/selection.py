@@ -14,7 +14,7 @@ from leadrope.text import questions, words
 # A paragraph that scores this much under the best is not worth its time.
 _MARGIN = 5
 _GOOD_PART = 0.2
-_CLOSEST = 2
+_CLOSEST, _NEAREST = 2, 6
 _BROAD_FACTOR, _LIST_FACTOR = 3, 2
 _OVERVIEW_PARAGRAPHS = 2000
 
@@ -57,12 +57,18 @@ class Selector:
             note(f"For this request, only {len(found):,} sentences of {total:,} paragraphs were read: {how}.")
         return found
 
-    def all_that_bears(self, question: str, corpus: Corpus) -> list[Passage]:
-        """However far behind the best, since a correction may resemble the question less than what it corrects."""
-        hits = [
-            hit for hit in ranked(questions.subject(question), [corpus], self.helpers, ()) if hit.relevance >= RELEVANT
+    def nearest(self, question: str, corpus: Corpus) -> list[Passage]:
+        """For remarks in passing, which seldom look like an answer to the reranker. It is left to the model to say
+        whether they are one, and a correction is given however far it is behind what it corrects."""
+        hits = {hit.paragraph: hit for hit in ranked(question, [corpus], self.helpers, ())}
+        vector = self.helpers.embedder.vectors([question])[0] if self.helpers else None
+        by_meaning = [] if vector is None else corpus.by_meaning(vector, _NEAREST)
+        by_score = [paragraph for paragraph, hit in hits.items() if hit.relevance >= RELEVANT][: _NEAREST // 2]
+        chosen = [
+            hits[paragraph] for paragraph in dict.fromkeys(_in_turns([by_score, by_meaning])) if paragraph in hits
         ]
-        return list(_fitting(self.tokens, (passage for hit in hits for passage in hit.passages(hit.paragraph))))
+        found = (passage for hit in chosen for passage in hit.passages(hit.paragraph))
+        return [replace(one, relevance=max(one.relevance, RELEVANT)) for one in _fitting(self.tokens, found)]
 
     def overview(self, paragraphs: Sequence[Paragraph]) -> list[Passage]:
         """A digest in the text's own words: a first sentence of each section, then a second, and so on.
@@ -152,5 +158,5 @@ def _fitting(tokens: int, passages: Iterable[Passage]) -> Iterator[Passage]:
         yield passage
 
 
-def _in_turns(groups: Iterable[Iterable[Passage]]) -> Iterator[Passage]:
+def _in_turns(groups: Iterable[Iterable[T]]) -> Iterator[T]:
     return filter(None, chain.from_iterable(zip_longest(*groups)))

@@ -90,9 +90,7 @@ class Conversations:
         return self._open[name]
 
     def _file_of(self, name: str) -> Path:
-        if not (
-            self.folder and Path(name).name == name and chat_folder.is_chat(name) and (self.folder / name).is_file()
-        ):
+        if not (self.folder and chat_folder.is_chat(name) and any(one.name == name for one in self.folder.iterdir())):
             raise Problem(404, "There is no such conversation. It may have been deleted.")
         return self.folder / name
 

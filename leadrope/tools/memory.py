@@ -19,12 +19,10 @@ from leadrope.retrieval.surroundings import around
 from leadrope.shapes import Quote
 from leadrope.sources.document import Document, Unreadable
 from leadrope.text.questions import only_asks
-from leadrope.text.sentences import sentences_of
 from leadrope.tool import Tool
 from leadrope.tools.queries import MAX_CALLS, Query, helpers_for, question_for, the_question
 
 _TURN = "#turn="
-_SPEAKER = "The user said"
 
 
 class Memory:
@@ -74,7 +72,7 @@ class Memory:
             context.note(problem)
         is_first = all(step.tool != "search_memory" for step in context.steps_of_task)
         selector = Selector(context.reading_tokens, self._helpers)
-        return _dated(selector.all_that_bears(question_for(query, context, first=is_first), self._library.corpus))
+        return _dated(selector.nearest(question_for(query, context, first=is_first), self._library.corpus))
 
 
 def _statements(path: Path) -> Document:
@@ -86,10 +84,10 @@ def _statements(path: Path) -> Document:
 
 
 def _is_a_question(turn: SavedTurn) -> bool:
-    """With no question mark, it is known by having been looked up."""
+    """With no mark at its end, it is known by having been looked up."""
     run = turn.run
     was_looked_up = bool(run.citations) or run.stop_reason == "not_found"
-    return only_asks(turn.task) or (was_looked_up and len(sentences_of(turn.task)) == 1)
+    return only_asks(turn.task + "?" * (was_looked_up and turn.task[-1:].isalnum()))
 
 
 def _dated(passages: list[Passage]) -> list[Passage]:
@@ -101,7 +99,13 @@ def _dated(passages: list[Passage]) -> list[Passage]:
         return times_in(file)[int(number) - 1]
 
     in_order = sorted(passages, key=lambda one: (time_of(one), one.source, one.start))
-    return [replace(one, title=_SPEAKER, saved=time_of(one).date()) for one in in_order]
+    turns = list(dict.fromkeys(one.source for one in in_order))
+    return [replace(one, title=_title(turns.index(one.source)), saved=time_of(one).date()) for one in in_order]
+
+
+def _title(number: int) -> str:
+    """A date alone does not make a model prefer the later of two statements."""
+    return f"Later update {number} from the user" if number else "The user said"
 
 
 def _times(path: Path) -> Iterator[datetime]:

@@ -35,7 +35,7 @@ def test_it_resumes_as_if_it_had_not_stopped_even_after_a_kill(tmp_path):
     chat.send("Sure?")
     Chat(Agent(model, [add]), tmp_path / "killed").send("Sure?")
     assert model.prompts[-1] == model.prompts[-2]
-    assert (tmp_path / "killed").read_bytes() == (tmp_path / "chat").read_bytes()
+    assert Chat(Agent(model), tmp_path / "killed").history == Chat(Agent(model), tmp_path / "chat").history
 
 
 def test_a_stopped_reply_keeps_what_had_happened(tmp_path):
@@ -70,6 +70,18 @@ def test_format_1_opens(tmp_path):
     context = chat.history.context
     assert (chat.agent.reminder, context.tasks, len(chat.history.messages)) == ("Be brief.", ("1 + 2?",), 4)
     assert context.steps[0].passages[0].text == "3"
+
+
+def test_format_1_opens_with_times_and_results(tmp_path):
+    [turn] = Chat(Agent(ScriptedModel()), shutil.copy(STORED / "chat-1-results.jsonl", tmp_path)).turns
+    assert (turn.time.year, turn.run.answer, turn.run.citations[0].source) == (2027, "At noon.", "ferry.md")
+
+
+@pytest.mark.parametrize(("reading", "answer"), [("Marigold.", "Marigold."), ("A Dutch barge.", "I cannot know.")])
+def test_a_weak_model_reads_what_it_was_told_as_a_text(reading, answer):
+    chat = Chat(Agent(ScriptedModel("Nice.", reading, "I cannot know.", formatter="smollm2")))
+    chat.send("My boat is called Marigold.")
+    assert chat.send("What is my boat called?").answer == answer
 
 
 def test_the_command_goes_on_after_ctrl_c(monkeypatch, capsys):

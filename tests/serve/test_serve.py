@@ -7,6 +7,7 @@ import openai
 import pytest
 
 from leadrope import Agent, Tool, ToolCall, serve
+from leadrope.engine import chat_folder
 from leadrope.errors import UsageError
 from leadrope.testing import ScriptedModel
 from servers import eventually, serving
@@ -138,3 +139,24 @@ def test_smolagents_agent_gets_a_final_answer_from_a_weak_model():
         agent = smolagents.ToolCallingAgent([to_smolagents(add)], remote, max_steps=2, verbosity_level=-1)
         assert agent.run("Add 1 and 2") == "It is 3."
     assert "add(a=1, b=2) returned: 3" in model.prompts[-1]
+
+
+def test_nothing_is_stored_or_listed_unless_asked(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with serving(Agent(ScriptedModel("Hi.", "Hi."))) as url, httpx.Client(base_url=url, trust_env=False) as api:
+        post(url, {"messages": HELLO})
+        name = api.post("api/conversations", json={"text": "Hello"}).json()["name"]
+        eventually(lambda: api.get(f"api/conversations/{name}/from/0").json()["turns"])
+        assert api.get("api/conversations").json() == []
+    assert not chat_folder.default().exists() and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "..%2Fother.chat", "%00.chat", "x" * 300 + ".chat", "none.chat"])
+def test_only_a_chat_in_the_folder_is_opened_or_deleted(tmp_path, name):
+    (folder := tmp_path / "chats").mkdir()
+    for path in (kept := [folder / "notes.txt", tmp_path / "other.chat"]):
+        path.write_text("Mine")
+    with serving(Agent(ScriptedModel()), conversations=folder) as url:
+        for method, end in ("GET", "/from/0"), ("DELETE", ""):
+            assert httpx.request(method, f"{url}/api/conversations/{name}{end}", trust_env=False).status_code == 404
+    assert all(path.read_text() == "Mine" for path in kept)

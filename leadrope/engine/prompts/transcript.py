@@ -1,7 +1,9 @@
 """A run's conversation, kept within the window."""
 
 from collections.abc import Callable, Collection, Generator, Sequence
+from copy import copy
 from dataclasses import replace
+from typing import Self
 
 from leadrope.engine.calls.results import as_read
 from leadrope.engine.events import Dropped, Event
@@ -41,6 +43,18 @@ class Transcript:
         self.messages = list(messages)
         self.context = context
         self.dropped = 0
+        self._remembered: Sequence[str] = ()
+
+    def branch(self) -> Self:
+        """To try something out on."""
+        other = copy(self)
+        other.messages = list(self.messages)
+        return other
+
+    def bear_in_mind(self, statements: Sequence[str], steps: Sequence[Step]) -> None:
+        """What the user said in other conversations. The steps that found it are no part of the task's work."""
+        self._remembered = statements
+        self.context = replace(self.context, steps=(*self.context.steps, *steps))
 
     def add(self, prose: str, steps: Sequence[Step], tools: Sequence[Definition], finals: Collection[str]) -> None:
         """The result of a tool in `finals` reaches the user whole, so it is no loss if the model sees only a part."""
@@ -95,7 +109,8 @@ class Transcript:
         """With what must not be lost beside the task: earlier words that bear on it, and the reminder."""
         *earlier, task = (position for position, message in enumerate(messages) if message.role == "user")
         forgotten = self.context.tasks[: max(len(self.context.tasks) - 1 - len(earlier), 0)]
-        parts = (recalled(forgotten, self.context.task), messages[task].content, self._reminder)
+        said = dict.fromkeys([*self._remembered, *recalled(forgotten, self.context.task)])
+        parts = ("\n".join(f"Earlier I said: {text}" for text in said), messages[task].content, self._reminder)
         return [*messages[:task], Message("user", "\n\n".join(filter(None, parts))), *messages[task + 1 :]]
 
 

@@ -1,14 +1,17 @@
 """With a memory, not every message is a question for the sources: some tell, and some ask what any model knows."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 
 from leadrope.engine.calls.runner import Runner
 from leadrope.engine.events import Called, Event, Returned
 from leadrope.engine.research import prompts
-from leadrope.engine.research.steps import MAX_QUERY
+from leadrope.engine.research.steps import MAX_QUERY, odds_of_enough
 from leadrope.engine.state import RunState
-from leadrope.messages import ToolCall, any_relevant, passages_of
+from leadrope.messages import Step, ToolCall, any_relevant, passages_of
+from leadrope.text.questions import only_asks
+
+_CLOSE = 0.8  # A memory always gives its nearest. From this relevance on, it bears on a request that is not about it.
 
 
 def with_needed_sources(state: RunState, runner: Runner) -> Generator[Event, None, RunState]:
@@ -16,16 +19,32 @@ def with_needed_sources(state: RunState, runner: Runner) -> Generator[Event, Non
     toolbox, task = state.toolbox, state.context.task
     if not (toolbox.memories and state.policy.is_supervised):
         return state
+    has_other_sources, is_alone = toolbox.sources != toolbox.memories, toolbox.memories == toolbox.tools.keys()
     kind = yield from prompts.kind_of_message(state.writer, task[-MAX_QUERY:])
-    if kind == prompts.TELLS:
+    # A question that is taken for a remark would be answered with no look at the documents.
+    if kind == prompts.TELLS and (state.policy.judges or not has_other_sources):
         return replace(state, toolbox=toolbox.without(toolbox.sources))
-    if toolbox.sources != toolbox.memories or (kind == prompts.RECALLS and toolbox.memories == toolbox.tools.keys()):
+    if kind == prompts.RECALLS and (has_other_sources or (is_alone and only_asks(task))):
         return state
 
     calls = [ToolCall(name, {"query": task[:MAX_QUERY]}) for name in sorted(toolbox.memories)]
     steps = list(runner.run(calls, state.offer()))
-    if any_relevant(passages_of(steps)):
+    if is_alone and (kind == prompts.RECALLS or only_asks(task)) and (yield from _answer_it(steps, state)):
+        return state
+    close = [one for one in passages_of(steps) if kind == prompts.RECALLS or one.relevance >= _CLOSE]
+    if close and has_other_sources:
+        return state
+    if close:
         yield Called(tuple(calls))
         yield from map(Returned, steps)
-        state.transcript.add("", steps, (), ())
+        state.transcript.bear_in_mind([passage.text for passage in close], steps)
     return replace(state, toolbox=toolbox.without(toolbox.memories))
+
+
+def _answer_it(steps: Sequence[Step], state: RunState) -> Generator[Event, None, bool]:
+    """A model sorts a question better once it sees what is remembered."""
+    if not any_relevant(passages_of(steps)):
+        return False
+    trial = replace(state, transcript=state.transcript.branch())
+    trial.transcript.add("", steps, (), ())
+    return ((yield from odds_of_enough(trial)) or 0) >= 0.5

@@ -59,12 +59,16 @@ def may_try_hops(state: RunState) -> bool:
     return state.is_guided and state.inquiry.hops is None and not is_broad(state.inquiry.question)
 
 
+def odds_of_enough(state: RunState, hop: str = "") -> Generator[Event, None, float | None]:
+    return (yield from state.writer.odds((yield from _after_passages(state, _IS_ENOUGH, hop))))
+
+
 def _is_enough(state: RunState, hop: str = "") -> Generator[Event, None, bool]:
     if state.toolbox.found_nothing(state.context):
         return False
     if not hop and (is_broad(state.inquiry.question) or not state.is_prose):
         return True
-    odds = yield from state.writer.odds((yield from _after_passages(state, _IS_ENOUGH, hop)))
+    odds = yield from odds_of_enough(state, hop)
     if odds is None or odds >= state.policy.least_enough:
         return True
     # That "No" may have been its answer to the question itself.
