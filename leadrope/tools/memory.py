@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 from leadrope.engine import chat_folder
 from leadrope.engine.chat_file import ChatFile
+from leadrope.engine.research.remembering import CLOSE
 from leadrope.engine.saved_turn import SavedTurn
 from leadrope.errors import UsageError
 from leadrope.messages import Context, Passage
@@ -91,7 +93,7 @@ def _is_a_question(turn: SavedTurn) -> bool:
 
 
 def _dated(passages: list[Passage]) -> list[Passage]:
-    """From the earliest to the latest."""
+    """From the earliest to the latest. What follows a statement that is close to the question may correct it."""
     times_in = cache(lambda file: list(_times(Path(file))))
 
     def time_of(passage: Passage) -> datetime:
@@ -99,13 +101,13 @@ def _dated(passages: list[Passage]) -> list[Passage]:
         return times_in(file)[int(number) - 1]
 
     in_order = sorted(passages, key=lambda one: (time_of(one), one.source, one.start))
-    turns = list(dict.fromkeys(one.source for one in in_order))
-    return [replace(one, title=_title(turns.index(one.source)), saved=time_of(one).date()) for one in in_order]
-
-
-def _title(number: int) -> str:
-    """A date alone does not make a model prefer the later of two statements."""
-    return f"Later update {number} from the user" if number else "The user said"
+    dated, updates = list[Passage](), 0
+    for _, turn in groupby(in_order, lambda one: one.source):
+        # A date alone does not make a model prefer the later of two statements.
+        title = f"Later update {updates} from the user, which overrides the above" if updates else "The user said"
+        dated += (said := [replace(one, title=title, saved=time_of(one).date()) for one in turn])
+        updates += any(one.relevance >= CLOSE for one in said)
+    return dated
 
 
 def _times(path: Path) -> Iterator[datetime]:

@@ -67,6 +67,8 @@ _SORTED = [
     ("Thanks! And remember that I can't drive.", TELLS),
     ("I'm off to Oslo in May. What should I pack?", ASKS),
     ("Who has the spare key?", RECALLS),
+    ("Born in Leeds, so I don't mind the rain.", TELLS),
+    ("What was the name of the hotel that I booked?", RECALLS),
     ("How do I get wine out of a shirt?", ASKS),
 ]
 _LINE = grammars.from_regex(r"[^\n]{1,300}")

@@ -11,7 +11,7 @@ from leadrope.engine.state import RunState
 from leadrope.messages import Step, ToolCall, any_relevant, passages_of
 from leadrope.text.questions import only_asks
 
-_CLOSE = 0.8  # A memory always gives its nearest. From this relevance on, it bears on a request that is not about it.
+CLOSE = 0.8  # A memory always gives its nearest. From this relevance on, a statement is about the same thing.
 
 
 def with_needed_sources(state: RunState, runner: Runner) -> Generator[Event, None, RunState]:
@@ -29,9 +29,10 @@ def with_needed_sources(state: RunState, runner: Runner) -> Generator[Event, Non
 
     calls = [ToolCall(name, {"query": task[:MAX_QUERY]}) for name in sorted(toolbox.memories)]
     steps = list(runner.run(calls, state.offer()))
-    if is_alone and (kind == prompts.RECALLS or only_asks(task)) and (yield from _answer_it(steps, state)):
+    may_ask = only_asks(task) or (kind == prompts.RECALLS and task[-1].isalnum())
+    if is_alone and may_ask and (yield from _answer_it(steps, state)):
         return state
-    close = [one for one in passages_of(steps) if kind == prompts.RECALLS or one.relevance >= _CLOSE]
+    close = [one for one in passages_of(steps) if kind == prompts.RECALLS or one.relevance >= CLOSE]
     if close and has_other_sources:
         return state
     if close:
