@@ -10,7 +10,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from leadrope.cli import about, ask, cache, chat, collect, evaluate, serve
+from leadrope.cli import about, ask, cache, chat, collect, evaluate, review, serve
 from leadrope.errors import LeadropeError
 
 
@@ -31,6 +31,7 @@ for command in (
     ask.ask,
     chat.chat,
     collect.collect,
+    review.review,
     serve.serve,
     cache.index,
     cache.clear,

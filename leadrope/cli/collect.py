@@ -1,5 +1,6 @@
 """`leadrope collect`."""
 
+import shlex
 import signal
 import sys
 from contextlib import redirect_stdout
@@ -28,7 +29,7 @@ def collect(
     schema: Annotated[str | None, Option(help="In place of --fields: a JSON Schema file, or file.py:Class.")] = None,
     many: Annotated[bool, Option("--many", help="Pages are listings: give a row for each item.")] = False,
     details: Annotated[bool, Option("--details", help="With --many: also read each item's own page.")] = False,
-    report: Annotated[Path | None, Option(help="Also write an HTML page of the values and their evidence.")] = None,
+    report: Annotated[Path | None, Option(help="Also write the rows and their evidence as an HTML table.")] = None,
     limit: Annotated[int | None, Option(min=0, help="Stop after this many sources; run again to go on.")] = None,
     refresh: Annotated[bool, Option("--refresh", help="Collect again what has been collected.")] = False,
     column: Annotated[str | None, Option(help="A list's column of addresses.", rich_help_panel=_PAGES)] = None,
@@ -100,25 +101,28 @@ def collect(
         except KeyboardInterrupt:
             progress.print("Stopped. What was collected is kept: run the same command to go on.", style="yellow")
             raise typer.Exit(_INTERRUPTED) from None
-    progress.print(printable(_summary(done, output, report)))
+    progress.print(printable(_summary(done, output)))
     if done.rows == done.errors and not done.left:
         raise typer.Exit(_NO_ROWS)
 
 
-def _summary(done: "Collection", output: Path, report: Path | None) -> str:
-    rows, errors = _counted(done.rows, "row"), _counted(done.errors, "error")
-    lines = [f"{output}: {rows}, {done.doubtful:,} with a value to check, {errors}."]
+def _summary(done: "Collection", output: Path) -> str:
+    from leadrope.collect.marks import LABELS
+
+    counts = vars(done) | {"error": done.errors}
+    marked = (f"{counts[mark]:,} {label}" for mark, label in LABELS.items() if counts[mark])
+    lines = [f"{output}: {', '.join([_counted(done.rows, 'row'), *marked])}."]
     if done.errors:
         first = next(row for row in done if row.status == "error")
         lines.append(f"The first error: {first.source}: {first.error}")
-    if done.gone:
-        lines.append(f"Kept from sources that are gone, and marked so: {_counted(done.gone, 'row')}.")
     if not done.visited and not done.left:
         lines.append("Every source had been collected. To collect them again, pass --refresh.")
-    if done.to_retry or done.left:
-        lines.append(f"The same command will try {_counted(done.to_retry + done.left, 'source')}, failed or left.")
-    if done.doubtful and not report:
-        lines.append("To see each value beside its evidence, add --report report.html.")
+    if done.left:
+        lines.append(f"{_counted(done.left, 'source')} left to collect: run the same command to go on.")
+    if done.to_retry:
+        lines.append(f"The same command will try again {_counted(done.to_retry, 'source')} that failed.")
+    if done.doubtful or done.empty:
+        lines.append(f"To check and correct the values: leadrope review {shlex.quote(str(output))}")
     return "\n".join(lines)
 
 

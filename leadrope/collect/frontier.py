@@ -53,6 +53,10 @@ class Frontier:
         inputs = self._sql.execute("SELECT columns FROM inputs WHERE key = ? ORDER BY rowid", found[3:])
         return found[0], Source(**json.loads(found[1]) | {"inputs": [json.loads(text) for (text,) in inputs]})
 
+    def __iter__(self) -> Iterator[str]:
+        """The keys."""
+        return (key for (key,) in self._sql.execute("SELECT key FROM sources"))
+
     def files(self) -> Iterator[Source]:
         sources = (Source(**json.loads(text)) for (text,) in self._sql.execute("SELECT source FROM sources"))
         return (source for source in sources if source.kind == "file")

@@ -14,17 +14,19 @@ import httpx
 from leadrope.adapters import ToolLike, gather
 from leadrope.backends.remote.chat_backend import Engine
 from leadrope.collect.cluster import Order, model_on
+from leadrope.collect.copies import Copies
 from leadrope.collect.crawl import Crawl
 from leadrope.collect.extraction.asking import Asker
 from leadrope.collect.extraction.extractor import Extractor
 from leadrope.collect.extraction.sites import Sites, rules_of
 from leadrope.collect.frontier import Frontier
 from leadrope.collect.journal import Journal, journal_of
+from leadrope.collect.marks import counts
 from leadrope.collect.moves import follow_moves
 from leadrope.collect.outputs.output import output_at
-from leadrope.collect.outputs.report import check_report, write_report
+from leadrope.collect.outputs.report import check_report, is_report, write_report
 from leadrope.collect.reader import PageReader
-from leadrope.collect.resume import ModelLike, check_server, name_for, open_job
+from leadrope.collect.resume import ModelLike, check_server, locked, name_for, open_job
 from leadrope.collect.rows import Row
 from leadrope.collect.scheduler import JobScheduler, Visiting
 from leadrope.collect.schema import form_of
@@ -39,7 +41,6 @@ from leadrope.passwords import logins_in, without_logins, without_passwords
 from leadrope.sources.web.browser import Browser
 from leadrope.sources.web.fetch import Fetcher
 from leadrope.system.deadline import Deadline
-from leadrope.system.disk import alone_on
 from leadrope.system.ranges import check_range
 
 _FETCHING_AHEAD = 8
@@ -66,10 +67,16 @@ class Collection:
     """How many of the rows are kept from a source that no longer has them."""
     usage: Usage
     """What the model read and wrote in this call."""
+    empty: int
+    """How many of the rows have an empty field."""
+    stale: int
+    """How many are kept from before a visit that failed."""
+    corrected: int
+    """How many have a corrected value."""
 
     def __iter__(self) -> Iterator[Row]:
         with closing(Journal(journal_of(self.path))) as journal:
-            yield from _rows(journal)
+            yield from (row for entry in journal.entries() for row in entry.joined())
 
 
 def collect(
@@ -120,7 +127,7 @@ def collect(
         cluster: The address of a Dask scheduler, whose workers run the model.
         limit: Visit at most this many sources in this call.
         refresh: Collect again what has been collected.
-        report: An HTML file to write, with each value beside its evidence.
+        report: An HTML file to write, with a table of the rows and their evidence.
         loading: More arguments for `leadrope.load`.
     """
     check_range("delay", delay, 0, _PATIENCE)
@@ -143,13 +150,14 @@ def collect(
     form = form_of(ANSWER if schema is None else schema, many=many, details=details)
     target, report = output_at(Path(output).resolve(), form), Path(report).resolve() if report else None
     given = [sources] if isinstance(sources, str | os.PathLike | Search | Sitemap) else sources
-    own_files = {target.path, journal_of(target.path), rules_of(target.path), report or target.path}
+    own_files = {target.path, journal_of(target.path), rules_of(target.path)}
+    own_files |= {report} if report and not is_report(report) else set()
     fetcher = Fetcher(
         [allow_hosts] if isinstance(allow_hosts, str) else list(allow_hosts), gap=delay, patience=_PATIENCE
     )
     cancelled = Deadline()
 
-    with _explained(target.path), alone_on(target.path), ExitStack() as stack:
+    with explained(target.path), locked(target.path), ExitStack() as stack:
         if report == target.path:
             raise UsageError("The report and the output need a file each.")
         if report:
@@ -182,20 +190,22 @@ def collect(
             spenders.append(asker := Asker(loaded, at_once, cancelled))
             sites = Sites(rules_of(target.path), journal.header.identity)
             reader = PageReader(Extractor(form, asker, sites), crawl)
-            visitor = Visitor(fetcher, reader, sites, form, browser=browser, engine=engine)
+            visitor = Visitor(fetcher, reader, sites, form, Copies(target.path), browser=browser, engine=engine)
             return Visiting(visitor.visit, lambda: at_once() + _FETCHING_AHEAD)
 
         work = JobScheduler(frontier, journal, target, crawl, prepare)
         target.begin(journal)
+        if report and journal.left and limit != 0:  # Or a kill would leave an old one, which looks complete.
+            write_report(report, target.path, journal)
         try:
             work.run(limit=math.inf if limit is None else limit, progress=progress)
+            if not work.left and not journal.is_finished:
+                journal.note("finished")
         finally:
             cancelled.cancel()
             target.end(journal)
-        if not work.left and not journal.is_finished:
-            journal.note("finished")
-        if report:
-            write_report(report, target.path.name, _rows(journal))
+            if report:
+                write_report(report, target.path, journal)
         return _counted(target.path, journal, work, sum((one.usage for one in spenders), Usage()))
 
 
@@ -211,6 +221,8 @@ def _load(journal: Journal, model: ModelLike, cluster: str | None, options: dict
 
 def _fill(frontier: Frontier, sources: Iterable[Source], crawl: Crawl, fetcher: Fetcher) -> None:
     for given in sources:
+        if given.kind == "file" and is_report(Path(given.name)):
+            continue
         is_address = given.kind in ("page", "sitemap")
         name = fetcher.logins.take(given.name) if is_address else without_passwords(given.name)
         logins = logins_in(given.name) if given.kind == "task" else []
@@ -229,24 +241,14 @@ def _fill(frontier: Frontier, sources: Iterable[Source], crawl: Crawl, fetcher: 
         )
 
 
-def _rows(journal: Journal) -> Iterator[Row]:
-    return (row for entry in journal.entries() for row in entry.joined())
-
-
 def _counted(path: Path, journal: Journal, work: JobScheduler, usage: Usage) -> Collection:
-    rows = errors = doubtful = to_retry = gone = 0
-    for entry in journal.entries():
-        to_retry += entry.retry
-        for row in entry.joined():
-            rows += 1
-            errors += row.status == "error"
-            gone += row.status == "gone"
-            doubtful += any(evidence.doubtful or evidence.cut for evidence in row.evidence.values())
-    return Collection(path, rows, errors, doubtful, to_retry, work.visited, work.left, gone, usage)
+    found = counts(journal)
+    same = {name: found[name] for name in ("rows", "doubtful", "to_retry", "gone", "empty", "stale", "corrected")}
+    return Collection(path, errors=found["error"], visited=work.visited, left=journal.left, usage=usage, **same)
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, sqlite3.OperationalError) as error:

@@ -1,6 +1,7 @@
-"""A job's record on disk: a header, then a line for each finished source. The output is made from it.
+"""A job's record on disk: a header, then a line for each finished source and each correction.
 
-Between refreshes it is only appended to, so whatever a crash cuts off is simply done again.
+The output is made from it. Between refreshes it is only appended to, so whatever a crash cuts off is simply
+done again.
 """
 
 import hashlib
@@ -13,16 +14,17 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, BinaryIO, Literal, Self, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from leadrope.collect.rows import Row, now
+from leadrope.collect.schema import Field, Form
 from leadrope.errors import JobError
 from leadrope.passwords import without_logins
 from leadrope.system.disk import append_whole, replacing
 
-VERSION = 3
+VERSION = 4
 
 _SYNC_SECONDS = 1
 
@@ -44,6 +46,15 @@ class Header:
     def identity(self) -> str:
         return hashlib.sha256(_line({"fields": self.fields, "started": self.started})).hexdigest()[:16]
 
+    @property
+    def names(self) -> list[str]:
+        return [outline[0] for outline in self.fields]
+
+    @property
+    def form(self) -> Form:
+        """Enough of it to read and write the job's rows."""
+        return Form(tuple(map(Field.from_outline, self.fields)), self.many, {}, self.details)
+
     def line(self) -> bytes:
         return _line({"leadrope_job": VERSION, **asdict(self)})
 
@@ -64,19 +75,39 @@ class Entry:
     digest: str = ""
     was: str = ""
     """The key that it had before it moved."""
+    pages: dict[str, str] = field(default_factory=dict)
+    """The names of its `Copies`: of each item's own page by its address, and of itself by no address."""
+    failure: str = ""
+    """Why the last visit failed, if its rows are kept from an earlier one."""
 
     def joined(self) -> list[Row]:
         """Its rows, once for each different line that listed it."""
-        return [replace(row, input=columns) for columns in self.inputs or [{}] for row in self.rows]
+        return _joined(self.rows, self.inputs)
+
+
+@dataclass(frozen=True)
+class Revision:
+    """Some of an entry's rows, with a correction made or taken back."""
+
+    revises: str
+    rows: dict[int, Row]
+    """By their places in the entry."""
+    inputs: list[dict[str, str]]
+
+    def joined(self) -> list[Row]:
+        return _joined(list(self.rows.values()), self.inputs)
 
 
 @dataclass(frozen=True)
 class Event:
-    event: Literal["wrote", "refresh", "finished"]
+    event: Literal["wrote", "refresh", "finished", "left"]
     digest: str = ""
+    count: int | None = None
 
 
-_ADAPTERS: dict[type, TypeAdapter[Any]] = {kind: TypeAdapter(kind) for kind in (Header, Entry, Event)}
+Record = Entry | Revision | Event
+
+_ADAPTERS: dict[type, TypeAdapter[Any]] = {kind: TypeAdapter(kind) for kind in (Header, Entry, Revision, Event)}
 
 
 def journal_of(output: Path) -> Path:
@@ -89,9 +120,16 @@ class Journal:
         self.is_finished = self.is_refreshing = False
         self.digests: set[str] = set()
         """Of each version of the output that was written whole."""
+        self.written = ""
+        """The last of those, unless a row has changed since."""
+        self.revisions = 0
+        self.left = 0
+        """How many of the sources that the job knows of it has yet to visit."""
         # On disk, like the queue, so that memory does not grow with the job.
         self._index = sqlite3.connect("", check_same_thread=False)
-        self._index.execute("CREATE TABLE entries (key TEXT PRIMARY KEY, position INT, offset INT, stale INT)")
+        self._index.execute(
+            "CREATE TABLE entries (key TEXT PRIMARY KEY, position INT, offset INT, stale INT, revisions TEXT)"
+        )
         self._file = path.open("rb")
         self._synced = time.monotonic()
         try:
@@ -108,8 +146,15 @@ class Journal:
         return cls(path)
 
     def get(self, key: str) -> Entry | None:
-        found = self._index.execute("SELECT offset FROM entries WHERE key = ?", (key,)).fetchone()
-        return self._entry_at(found[0]) if found else None
+        found = self._index.execute("SELECT offset, revisions FROM entries WHERE key = ?", (key,)).fetchone()
+        if not found:
+            return None
+        with self.path.open("rb") as file:
+            return self._entry_at(file, *found)
+
+    def is_done(self, key: str) -> bool:
+        """Whether it has been visited, and during a refresh visited again."""
+        return bool(self._index.execute("SELECT 1 FROM entries WHERE key = ? AND NOT stale", (key,)).fetchone())
 
     def is_stale(self, key: str) -> bool:
         """Whether it is from before the refresh that is under way."""
@@ -118,10 +163,11 @@ class Journal:
     def entries(self, *, as_finished: bool = False) -> Iterator[Entry]:
         """The newest for each source, in the order of the sources."""
         order = "offset" if as_finished else "position, offset"
-        for (offset,) in self._index.execute(f"SELECT offset FROM entries ORDER BY {order}"):
-            yield self._entry_at(offset)
+        with self.path.open("rb") as file:
+            for found in self._index.execute(f"SELECT offset, revisions FROM entries ORDER BY {order}"):
+                yield self._entry_at(file, *found)
 
-    def history(self) -> Iterator[Entry | Event]:
+    def history(self) -> Iterator[Record]:
         """Every line in its order, with the entries that newer ones have replaced."""
         with self.path.open("rb") as file:
             file.readline()
@@ -130,14 +176,27 @@ class Journal:
     def add(self, entry: Entry) -> None:
         self._append(entry)
 
+    def revise(self, revisions: Iterable[Revision]) -> None:
+        """They are on the disk when this returns: unlike a page, a person's work cannot be done again."""
+        end = self._end
+        for revision in revisions:
+            self._append(revision)
+        if self._end != end:
+            os.fsync(self._file.fileno())
+
     def note(self, event: Literal["wrote", "refresh", "finished"], digest: str = "") -> None:
         self._append(Event(event, digest))
+
+    def note_left(self, count: int) -> None:
+        """Each source that is visited counts it down, so it is right after a kill too."""
+        if count != self.left:
+            self._append(Event("left", count=count))
 
     def begin_refresh(self) -> Self:
         """A journal with only the newest entries, all stale, in place of this one."""
         entries = self.entries(as_finished=True)
         writes = (Event("wrote", digest) for digest in self.digests)
-        return self._replaced_by(map(_line_of, chain[Entry | Event](entries, writes, [Event("refresh")])))
+        return self._replaced_by(map(_line_of, chain[Record](entries, writes, [Event("refresh")])))
 
     def migrated(self) -> Self:
         """Older versions lack only fields that have defaults, but the first kept the passwords in addresses."""
@@ -155,7 +214,7 @@ class Journal:
             self.close()
         return type(self)(self.path)
 
-    def _append(self, record: Entry | Event) -> None:
+    def _append(self, record: Record) -> None:
         line = _line_of(record)
         if not self._file.writable():
             self._file.close()
@@ -193,31 +252,50 @@ class Journal:
             offset += len(line)
         return offset
 
-    def _apply(self, record: Entry | Event | None, offset: int) -> None:
+    def _apply(self, record: Record | None, offset: int) -> None:
+        if isinstance(record, Entry | Revision):
+            self.written = ""
         match record:
             case Entry(key=key, was=was) if was:
                 self._index.execute(
-                    "UPDATE OR REPLACE entries SET key = ?, offset = ? WHERE key = ?", (key, offset, was)
+                    "UPDATE OR REPLACE entries SET key = ?, offset = ?, revisions = '' WHERE key = ?",
+                    (key, offset, was),
                 )
             case Entry(key, position):
-                self._index.execute("REPLACE INTO entries VALUES (?, ?, ?, 0)", (key, position, offset))
+                self.left -= bool(self.left) and not self.is_done(key)
+                self._index.execute("REPLACE INTO entries VALUES (?, ?, ?, 0, '')", (key, position, offset))
                 self.is_finished = False
+            case Revision(key):
+                self.revisions += 1
+                self._index.execute("UPDATE entries SET revisions = revisions || ? WHERE key = ?", (f" {offset}", key))
+            case Event("left", count=int(count)):
+                self.left = count
             case Event("refresh"):
                 self._index.execute("UPDATE entries SET stale = 1")
-                self.is_finished, self.is_refreshing = False, True
+                self.is_finished, self.is_refreshing, self.written = False, True, ""
             case Event("finished"):
                 self.is_finished, self.is_refreshing = True, False
             case Event("wrote", digest):
                 self.digests.add(digest)
+                self.written = digest
 
-    def _entry_at(self, offset: int) -> Entry:
-        with self.path.open("rb") as file:
+    def _entry_at(self, file: BinaryIO, offset: int, revisions: str) -> Entry:
+        def read(kind: type[T], offset: int) -> T:
             file.seek(offset)
-            return replace(self._checked(Entry, json.loads(file.readline())), was="")
+            return self._checked(kind, json.loads(file.readline()))
 
-    def _record(self, line: bytes) -> Entry | Event | None:
+        entry, revised = read(Entry, offset), dict[int, Row]()
+        for later in map(int, revisions.split()):
+            revised |= read(Revision, later).rows
+        if not (revised or entry.was):
+            return entry
+        return replace(entry, rows=[revised.get(place, row) for place, row in enumerate(entry.rows)], was="")
+
+    def _record(self, line: bytes) -> Record | None:
         if not (line.endswith(b"\n") and (data := _parsed(line))):
             return None
+        if "revises" in data:
+            return self._checked(Revision, data)
         return self._checked(Event, data) if "event" in data else self._checked(Entry, data)
 
     def _checked(self, kind: type[T], data: dict[str, Any]) -> T:
@@ -232,13 +310,16 @@ class Journal:
         return record
 
 
-def _line_of(record: Entry | Event) -> bytes:
-    data = vars(record) | ({"rows": [row.as_json() for row in record.rows]} if isinstance(record, Entry) else {})
-    return _line({key: value for key, value in data.items() if value != ""})
+def _joined(rows: list[Row], inputs: list[dict[str, str]]) -> list[Row]:
+    return [replace(row, input=columns) for columns in inputs for row in rows] if inputs else rows
+
+
+def _line_of(record: Record) -> bytes:
+    return _line({key: value for key, value in vars(record).items() if value not in ("", None, {})})
 
 
 def _line(data: dict[str, Any]) -> bytes:
-    return json.dumps(data).encode() + b"\n"
+    return json.dumps(data, default=Row.as_json).encode() + b"\n"
 
 
 def _parsed(line: bytes) -> dict[str, Any]:

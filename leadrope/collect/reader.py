@@ -1,6 +1,7 @@
 """Turns a page that has been fetched into records and links."""
 
 import logging
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from leadrope.collect.crawl import Crawl
@@ -30,6 +31,8 @@ class Visit(NamedTuple):
     rows: list[Row]
     links: dict[str, list[str]]
     retry: bool = False
+    pages: Mapping[str, str] = {}
+    """As in an `Entry`."""
 
     @classmethod
     def failed(cls, source: Source, error: Exception) -> "Visit":

@@ -1,8 +1,12 @@
 """Decides whether a command starts a job, resumes one, or would mix two."""
 
+import logging
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from leadrope.collect.copies import Copies
 from leadrope.collect.journal import Header, Journal, journal_of
 from leadrope.collect.outputs.output import LinesOutput, TableOutput
 from leadrope.collect.schema import Form
@@ -11,9 +15,22 @@ from leadrope.errors import JobError
 from leadrope.loading import load
 from leadrope.models.catalogue import catalogue
 from leadrope.models.resolve import default, holds_secret, is_server, named, resolve
-from leadrope.system.disk import digest_of
+from leadrope.system.disk import alone_on, digest_of
+
+log = logging.getLogger("leadrope")
 
 ModelLike = Model | str | os.PathLike[str] | None
+
+
+@contextmanager
+def locked(output: Path) -> Iterator[None]:
+    """One `collect` or one `review` at a time."""
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(alone_on(output))
+        except JobError:
+            raise JobError(f"Another job or a review is using `{output}`. Wait for it, or stop it first.") from None
+        yield
 
 
 def open_job(output: LinesOutput | TableOutput, form: Form, task: str | None, model: ModelLike) -> Journal:
@@ -33,6 +50,12 @@ def open_job(output: LinesOutput | TableOutput, form: Form, task: str | None, mo
                 if has_rows:
                     output.check(journal)
                 return journal
+            if _has_corrections(journal):
+                advice = f"`{path}` holds your corrections. To start afresh, delete it too."
+                if change:
+                    raise JobError(f"`{output.path}` was collected {change}, and {advice}")
+                log.warning("Writing `%s` again, since %s", output.path.name, advice)
+                return journal
         except BaseException:
             journal.close()
             raise
@@ -45,6 +68,7 @@ def open_job(output: LinesOutput | TableOutput, form: Form, task: str | None, mo
     name = None if isinstance(model, Model) else _portable(model) or default()
     weights = _weights(model if name is None else name)
     kept = None if name is None or holds_secret(name) else name
+    Copies(output.path).clear()
     return Journal.create(path, Header(_outline(form), form.many, task, kept, weights, details=form.details))
 
 
@@ -68,6 +92,10 @@ def _has_nothing_to_lose(output: LinesOutput | TableOutput, journal: Journal) ->
     """As after a first try that failed at once, for which another model may be the cure."""
     is_blank = not (output.path.exists() and output.path.stat().st_size) or digest_of(output.path) in journal.digests
     return is_blank and next(journal.entries(), None) is None
+
+
+def _has_corrections(journal: Journal) -> bool:
+    return any(row.corrections for entry in journal.entries() for row in entry.rows)
 
 
 def _change(header: Header, form: Form, task: str | None, model: ModelLike) -> str | None:

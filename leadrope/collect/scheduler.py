@@ -14,10 +14,13 @@ from typing import NamedTuple, NoReturn
 
 from tqdm.auto import tqdm
 
+from leadrope.collect.copies import Copies
+from leadrope.collect.corrections import carried
 from leadrope.collect.crawl import Crawl
 from leadrope.collect.frontier import Frontier
 from leadrope.collect.journal import Entry, Journal
 from leadrope.collect.moves import marks_of, path_of
+from leadrope.collect.origins import Origins
 from leadrope.collect.outputs.output import LinesOutput, TableOutput
 from leadrope.collect.reader import Visit
 from leadrope.collect.rows import Row, now
@@ -57,12 +60,15 @@ class JobScheduler:
         self._was_finished = journal.is_finished
         self._running: dict[int, Source] = {}
         self._done: SimpleQueue[_Done] = SimpleQueue()
-        self.visited = self.kept = self.failed = self.left = 0
+        self.visited = self.kept = self.failed = self.left = self._discovered = 0
+        self._copies, self._origins = Copies(output.path), Origins(output.path, journal.header)
+        journal.note_left(sum(not journal.is_done(key) for key in frontier))
 
     def run(self, *, limit: float, progress: bool) -> None:
         bar = None
         try:
             while self._start(limit):
+                self._note_discovered()
                 total = min(self._frontier.size - self.kept, limit)
                 if bar is None:  # Only now, so that loading the model is no part of the rate.
                     bar = _bar(total, progress)
@@ -74,9 +80,14 @@ class JobScheduler:
         finally:
             if bar is not None:
                 bar.close()
+        self._journal.note_left(self.left)
         if not self.left:
             self._forget_mended_lines()
             self._mark_deleted_files()
+
+    def _note_discovered(self) -> None:
+        self._journal.note_left(self._journal.left + self._discovered)
+        self._discovered = 0
 
     def _start(self, limit: float) -> bool:
         """Begin what there is room for. False once there is nothing to wait for."""
@@ -130,24 +141,37 @@ class JobScheduler:
         source = self._running.pop(done.position)
         marks = marks_of(source.name, self._journal) if source.kind == "file" else ("", "")
         entry = Entry(source.key, done.position, visit.rows, source.inputs, visit.links, visit.retry, *marks)
+        entry = replace(entry, pages=dict(visit.pages))
         old, is_stale = self._journal.get(entry.key), self._journal.is_stale(entry.key)
         is_written = bool(old and old.rows and not old.retry and not is_stale)
         error = visit.rows[0].error if visit.rows else None
         if old and error:  # The pages that it led to are still to be refreshed.
             entry = replace(entry, links=old.links)
         if self._is_alias(source, entry):
-            entry = replace(entry, rows=[])
+            entry = replace(entry, rows=[], pages={})
         elif old and _has_lost_its_data(old.rows, visit.rows):
             is_gone = not visit.retry and self._crawl.gives_rows(source)
             reason = error or "it no longer has these values"
             log.warning("Keeping the earlier rows of %s: %s", source.name, reason)
-            entry = replace(entry, rows=[_gone(row, reason) for row in old.rows] if is_gone else old.rows)
+            rows = [_gone(row, reason) for row in old.rows] if is_gone else old.rows
+            entry = replace(entry, rows=rows, pages=old.pages, failure=reason if visit.retry else "")
+        elif old and any(row.corrections for row in old.rows):
+            entry = self._with_corrections(old, entry)
         self._journal.add(entry)
+        self._copies.drop({*visit.pages.values(), *(old.pages.values() if old else ())} - {*entry.pages.values()})
         if not is_written:
             self._output.add(entry)
         self.visited += 1
         self.failed += any(row.status == "error" for row in visit.rows)
         self._go_on(source, entry)
+
+    def _with_corrections(self, old: Entry, new: Entry) -> Entry:
+        def text(place: int, name: str) -> str:
+            origin = self._origins.of(new, place, name)
+            return origin.part.text if origin else ""
+
+        is_same = bool(old.digest or old.pages) and (old.digest, old.pages) == (new.digest, new.pages)
+        return replace(new, rows=carried(old.rows, new.rows, None if is_same else text))
 
     def _is_alias(self, source: Source, entry: Entry) -> bool:
         """Whether a link that was followed only redirects to another of the job's pages."""
@@ -171,14 +195,17 @@ class JobScheduler:
         for url in entry.links.get("redirect", ()):
             self._frontier.pass_over(Source("page", url))
         for onward in self._crawl.onward(source, entry.links):
+            self._discovered += onward.key not in self._frontier and not self._journal.is_done(onward.key)
             self._frontier.add(onward)
 
 
 def _has_lost_its_data(old: list[Row], new: list[Row]) -> bool:
     """A page that says "no longer available" has a heading too, but none of the old values and fewer fields."""
+    if any(row.corrections for row in old) and not any(row.data for row in new):
+        return True
     before, after = (
         {(key, repr(value)) for row in rows for key, value in (row.data or {}).items() if value not in (None, [])}
-        for rows in (old, new)
+        for rows in (map(Row.uncorrected, old), new)
     )
     return bool(before) and before.isdisjoint(after) and 2 * len(dict(after)) <= len(dict(before))
 

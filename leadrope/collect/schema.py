@@ -64,6 +64,13 @@ class Field:
         members = [member.outline for member in self.members]
         return [self.name, self.kind, self.description, list(self.options), self.max_length, self.is_list, members]
 
+    @classmethod
+    def from_outline(cls, outline: list[Any]) -> "Field":
+        """Without its pattern and bounds, which an outline lacks."""
+        name, kind, description, options, max_length, is_list, members = outline
+        inner = tuple(map(cls.from_outline, members))
+        return cls(tuple(name.split(".")), kind, description, tuple(options), max_length, is_list, inner)
+
 
 @dataclass(frozen=True)
 class Form:

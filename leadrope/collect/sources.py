@@ -11,7 +11,7 @@ from typing import Literal
 
 import httpx
 
-from leadrope.collect import lists
+from leadrope.collect import copies, lists
 from leadrope.errors import SourceError, UsageError
 from leadrope.passwords import without_passwords
 from leadrope.sources.folders import files_in
@@ -151,7 +151,8 @@ def _in_sitemap(path: Path) -> Iterator[Source]:
 def _in_folder(root: Path, own_files: set[Path]) -> Iterator[Source]:
     found = 0
     own_names = {file.name for file in own_files}
-    for file, _ in files_in(root, lambda name: kind_of(name) in DOCUMENTS or name in own_names, log.warning):
+    kinds = {*DOCUMENTS, copies.SUFFIX}  # Our own files are passed over without a warning.
+    for file, _ in files_in(root, lambda name: kind_of(name) in kinds or name in own_names, log.warning):
         if kind_of(file.name) in DOCUMENTS and Path(file).resolve() not in own_files:
             found += 1
             yield Source("file", str(Path(file)))

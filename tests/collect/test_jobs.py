@@ -70,7 +70,7 @@ def test_a_job_resumes_whatever_a_crash_cut_off(job, site, urls, damage):
     for name in {"journal": ["out.jsonl.job"], "output": ["out.jsonl"], "deleted": []}.get(
         damage, ["out.jsonl.job", "out.jsonl"]
     ):
-        os.truncate(name, Path(name).stat().st_size - 30)
+        os.truncate(name, Path(name).stat().st_size - 130)
     if damage == "deleted":
         Path("out.jsonl").unlink()
     fetched(site)
@@ -208,14 +208,6 @@ def test_tables(job, site):
     found = sqlite3.connect("out.sqlite").execute("SELECT title, status, loss, loss_quote FROM rows").fetchall()
     assert found == [("=cmd|A1;=1", 7, -5.0, "-5"), (None,) * 4]
     assert parquet.read_table("out.parquet")["due"].to_pylist() == [date(2024, 1, 2), None]
-
-
-def test_the_report_has_doubtful_values_first_and_no_page_markup(job, site):
-    site.routes["/0"] = "<h1>&lt;script&gt;Lamp</h1><p>Due: 01/02/2024</p>"
-    job(f"{site.url}/0", "title, due:date", report="report.html")
-    report = Path("report.html").read_text(encoding="utf-8")
-    assert report.index("<mark>01/02/2024</mark>") < report.index("<mark>&lt;script&gt;Lamp</mark>")
-    assert "<script" not in report
 
 
 A, B = "https://a.org/x?q=1,2", "https://b.org/"

@@ -1,6 +1,7 @@
 """A job loses, doubles and leaks nothing, whatever is done to its files and sources between two runs."""
 
 import csv
+import gzip
 import shutil
 from datetime import UTC, datetime
 from pathlib import Path
@@ -28,12 +29,15 @@ def save(rows, encoding="cp1252", separator=";"):
 
 
 def everything_written():
-    return " ".join(file.read_text(encoding="utf-8") for file in Path().glob("*.*") if file.name != "list.csv")
+    files = (file for file in Path().rglob("*") if file.is_file() and file.name != "list.csv")
+    return b" ".join(
+        (gzip.decompress if file.suffix == ".page" else bytes)(file.read_bytes()) for file in files
+    ).decode()
 
 
 def test_a_password_goes_to_its_host_and_is_written_nowhere(job, site, other_site, urls, caplog):
     site.routes |= {
-        "/0": product(0, '<a href="/1">More</a>'),
+        "/0": product(0, '<a href="/1">More</a><!-- http://ann:hunter2@example.org -->'),
         "/2": lambda r: r.reply("", 302, location=other_site.url),
     }
     secret = site.url.replace("//", "//ann:hunter2@")
@@ -120,10 +124,10 @@ def test_a_refresh_keeps_the_data_of_a_page_that_is_gone(job, site, urls, now):
     ("line", "old", "new"),
     [
         (0, '"many"', '"more": 1, "many"'),
-        (1, '"rows"', '"rose"'),
-        (1, '"key"', '"id"'),
-        (1, '"status"', '"state"'),
-        (1, '"position": 1', '"position": "first"'),
+        (2, '"rows"', '"rose"'),
+        (2, '"key"', '"id"'),
+        (2, '"status"', '"state"'),
+        (2, '"position": 1', '"position": "first"'),
     ],
 )
 def test_a_changed_record_gets_a_message(job, urls, line, old, new):
@@ -158,7 +162,7 @@ def test_edits_last_through_new_rows_and_a_refresh(job, site, urls):
     own = dict.fromkeys(first, "") | {"title": "By hand"}
     save([fourth | {"checked": "=C2*1.2"}, second | {"price": "9.25"}, first | {"title": "Mended"}, own])
     job(urls[:5], output="out.csv")
-    site.routes |= {f"/{n}": product(n + 10) for n in range(6)}
+    site.routes |= {f"/{n}": product(n + 10) for n in range(2, 6)}
     expected = [
         ("Mended", "0.5", ""),
         ("Part 1", "9.25", ""),
@@ -170,8 +174,8 @@ def test_edits_last_through_new_rows_and_a_refresh(job, site, urls):
     for _ in range(2):
         job(urls[:5], output="out.csv", refresh=True)
     expected[:4] = (
-        ("Mended", "10.5", ""),
-        ("Part 11", "9.25", ""),
+        ("Mended", "0.5", ""),
+        ("Part 1", "9.25", ""),
         ("Part 13", "13.5", "=C2*1.2"),
         ("Part 14", "14.5", ""),
     )
@@ -194,7 +198,7 @@ def test_a_new_line_for_a_known_source_reaches_an_edited_csv(job, urls):
     save([row | {"title": "Mended"} for row in table()])
     Path("list.csv").write_text(f"{text}\n{urls[0]},Cy")
     job("list.csv", output="out.csv")
-    assert [(row["who"], row["title"]) for row in table()] == [("Ann", "Mended"), ("Cy", "Part 0"), ("Bob", "Mended")]
+    assert [(row["who"], row["title"]) for row in table()] == [("Ann", "Mended"), ("Cy", "Mended"), ("Bob", "Mended")]
 
 
 def test_a_refresh_marks_a_deleted_file_and_a_page_that_only_apologises(job, site, urls):

@@ -17,6 +17,9 @@ from leadrope.collect.pages.items import Item, groups
 from leadrope.collect.pages.page import Page
 from leadrope.collect.schema import Field, Form
 
+ITEM = "item"
+"""The name under which a listing's rules are kept."""
+
 # More than these are read in turns, each with its own excerpt.
 _FIELDS_AT_ONCE = 12
 _SAMPLE_RECORDS = 2
@@ -33,7 +36,7 @@ class Extractor:
         fields, template = self._form.fields, self._sites.template_of(page, has_structure=has_structure)
         listed = partial(self._listed, page, template if has_structure else None)
         if many:
-            found = listed(Field(("item",), members=fields)) or [record_of(page, fields, {})]
+            found = listed(Field((ITEM,), members=fields)) or [record_of(page, fields, {})]
         else:
             plain = self._findings(page, [field for field in fields if not field.members], template)
             found = [record_of(page, fields, {**plain, **{one: listed(one) for one in fields if one.members}})]

@@ -15,6 +15,9 @@ from leadrope.text.locales import Reading
 # A rule is trusted once it has been right on two pages that it was not made from. Its credit is capped so that it
 # loses that trust soon after a site changes.
 _TRUSTED, _MOST_CREDIT, _LEAST_CREDIT = 1.5, 3, -1
+TAUGHT = 0.9
+"""The confidence in a value that a person's rule gives."""
+
 _MAX_RULES, _MAX_MEANINGS, _MAX_CUES, _MAX_CAPTION = 80, 200, 200, 40
 
 
@@ -46,6 +49,12 @@ class Lesson:
     """The captions and places on those pages that bear the field's name all the same."""
     confidence: float = 0.0
     """The model's, on the latest pages."""
+    taught: list[Rule] = field(default_factory=list)
+    """From a person's corrections, newest first. Where one finds a value, it overrules the others and the model."""
+
+    def find_as_taught(self, wanted: Field, page: Page) -> Finding | None:
+        readings = next(filter(None, (rule.find(wanted, page) for rule in self.taught)), None)
+        return Finding(readings, TAUGHT) if readings else None
 
     def find(self, wanted: Field, page: Page) -> Finding | None:
         """None unless most of the trusted rules agree, so that the page is for the model."""

@@ -66,14 +66,14 @@ def _checked(field: Field, reading: Reading, confidence: float, page: Page) -> t
             value, end = value[:limit], start + limit if field.kind == "text" else end
         value = value.replace("\n", " ") if len(value) < _MAX_UNWRAPPED else value
     confidence = round(confidence if reading.sure else min(confidence, _AMBIGUOUS), 2)
-    quote, (before, after) = page.text[start:end], _context(page, start, end)
+    quote, (before, after) = page.text[start:end], context_of(page, start, end)
     if not field.allows(value):
         return None, Evidence(quote, 0, True, False, before, after)
     value = float(value) if field.kind == "number" else value
     return value, Evidence(quote, confidence, confidence < DOUBTFUL, is_cut, before, after)
 
 
-def _context(page: Page, start: int, end: int) -> tuple[str, str]:
+def context_of(page: Page, start: int, end: int) -> tuple[str, str]:
     if page.is_visible(start):
         return page.text[max(start - _CONTEXT, 0) : start], page.layout.text[end : end + _CONTEXT]
     line = next(line for line in page.stated if line.end >= end)

@@ -8,13 +8,15 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from leadrope.collect.extraction.lessons import Lesson
+from leadrope.collect.extraction.rules import Rule
 from leadrope.collect.extraction.templates import Knowledge, Template
 from leadrope.collect.pages.links import site_of
 from leadrope.collect.pages.page import Page
 from leadrope.errors import JobError
 from leadrope.system.disk import replacing
 
-VERSION = 1
+VERSION = 2
 
 _ALIKE, _MAX_SHAPE, _MAX_TEMPLATES = 0.5, 1000, 200
 _PATIENCE = 2.0
@@ -47,11 +49,9 @@ class Sites:
 
     def template_of(self, page: Page, *, has_structure: bool) -> Template:
         """A text or PDF has none, and is like no other."""
-        site, shape = site_of(page.url), set(list(dict.fromkeys(node.place for node in page.nodes))[:_MAX_SHAPE])
+        site, shape = site_of(page.url), _shape_of(page)
         with self._changed:
-            likeness = {one: _likeness(one.shape, shape) for one in self._templates if one.knowledge.site == site}
-            template = max(likeness, key=likeness.__getitem__, default=None)
-            if template and has_structure and likeness[template] >= _ALIKE:
+            if has_structure and (template := self._most_like(site, shape)):
                 self._templates.remove(template)
             else:
                 template = Template(Knowledge(site, sorted(shape)), self._changed)
@@ -63,6 +63,16 @@ class Sites:
             is_new = has_structure and not template.knowledge.pages_read
             self._changed.wait_for(lambda: not self._arriving, _PATIENCE * is_new)
         return template
+
+    def knowledge_of(self, page: Page) -> Knowledge | None:
+        template = self._most_like(site_of(page.url), _shape_of(page))
+        return template.knowledge if template else None
+
+    def teach(self, knowledge: Knowledge, name: str, rule: Rule) -> None:
+        lesson = knowledge.fields.setdefault(name, Lesson())
+        lesson.taught = list(dict.fromkeys([rule, *lesson.taught]))
+        self._saved = -1
+        self.save()
 
     def save(self) -> None:
         """If anything has been learnt. A template of one page teaches nothing."""
@@ -76,6 +86,11 @@ class Sites:
                 data = {"leadrope_rules": VERSION, "job": self._job, "templates": stored}
                 draft.write_text(json.dumps(data, ensure_ascii=False, indent=1), encoding="utf-8", errors="replace")
             self._saved = progress
+
+    def _most_like(self, site: str, shape: set[str]) -> Template | None:
+        likeness = {one: _likeness(one.shape, shape) for one in self._templates if one.knowledge.site == site}
+        template = max(likeness, key=likeness.__getitem__, default=None)
+        return template if template and likeness[template] >= _ALIKE else None
 
     def _keep(self, template: Template) -> None:
         self._templates.append(template)
@@ -103,6 +118,10 @@ class Sites:
                 f"`{self._path}` does not hold a job's rules, and is left as it is. Move it away, and the job will "
                 "learn its sites again."
             ) from None
+
+
+def _shape_of(page: Page) -> set[str]:
+    return set(list(dict.fromkeys(node.place for node in page.nodes))[:_MAX_SHAPE])
 
 
 def _likeness(shape: frozenset[str], other: set[str]) -> float:

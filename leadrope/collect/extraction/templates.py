@@ -100,8 +100,12 @@ class Template:
         return is_suspect or self._served in _SAMPLES or not self._served % _SAMPLE_EVERY
 
     def _by_rule(self, page: Page, fields: Sequence[Field]) -> Findings:
-        lessons = self.knowledge.fields if self.knowledge.pages_read >= _FIRST_PAGES else {}
-        return {one: found for one in fields if one.name in lessons and (found := lessons[one.name].find(one, page))}
+        def find(wanted: Field, lesson: Lesson) -> Finding | None:
+            is_learnt = self.knowledge.pages_read >= _FIRST_PAGES
+            return lesson.find_as_taught(wanted, page) or (lesson.find(wanted, page) if is_learnt else None)
+
+        lessons = self.knowledge.fields
+        return {one: found for one in fields if one.name in lessons and (found := find(one, lessons[one.name]))}
 
     def _learn(self, page: Page, found: Findings, by_rule: Findings) -> None:
         self.knowledge.pages_read += 1

@@ -11,11 +11,15 @@ def ancestors(old: Sequence[Row], new: Sequence[Row]) -> list[int | None]:
     """For each new row, the place of the old one that it continues."""
     found: list[int | None] = [None] * len(new)
     marks: list[Callable[[Row], object]] = [
-        lambda row: (row.input, row.data if row.item else None),
-        lambda row: (row.input, _name(row)),  # An item whose price has changed.
+        lambda row: (row.input, row.uncorrected().data if row.item else None),
+        lambda row: (row.input, row.data),  # An item that now gives what it was corrected to.
+        lambda row: (row.input, _name(row.uncorrected())),  # One whose price has changed.
+        lambda row: (row.input, _name(row)),
         lambda row: row.data if row.item else None,  # A list's line whose other columns have.
     ]
     for number, mark in enumerate(marks):
+        if not old or None not in found:
+            break
         waiting, taken = defaultdict[str, list[int]](list), set(found)
         for place, row in enumerate(old):
             if place not in taken:

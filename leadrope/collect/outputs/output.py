@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import closing, suppress
 from pathlib import Path
 
-from leadrope.collect.journal import Entry, Journal
+from leadrope.collect.journal import Entry, Event, Journal
 from leadrope.collect.outputs.edits import write_with_edits
 from leadrope.collect.outputs.tables import WRITERS, columns_of
 from leadrope.collect.rows import Row
@@ -30,6 +30,11 @@ def output_at(path: Path, form: Form) -> "LinesOutput | TableOutput":
     return LinesOutput(path, form) if suffix in _LINES else TableOutput(path, form)
 
 
+def is_current(path: Path, journal: Journal) -> bool:
+    """Whether the output is just as the job last wrote it, and no row has changed since."""
+    return path.exists() and digest_of(path) == journal.written.removeprefix("edited ")
+
+
 class LinesOutput:
     """JSON Lines, which grows as rows finish."""
 
@@ -38,9 +43,11 @@ class LinesOutput:
         self._size: int | None = None
 
     def check(self, journal: Journal) -> None:
+        if digest_of(self.path) in journal.digests:
+            return
         with closing(sqlite3.connect("")) as known, self.path.open("rb") as file:
             known.execute("CREATE TABLE digests (digest BLOB PRIMARY KEY) WITHOUT ROWID")
-            rows = (row for entry in journal.history() if isinstance(entry, Entry) for row in entry.joined())
+            rows = (row for record in journal.history() if not isinstance(record, Event) for row in record.joined())
             digests = ((_digest(part),) for row in rows for part in (row.as_json(), _identity(row)))
             known.executemany("INSERT OR IGNORE INTO digests VALUES (?)", digests)
 
@@ -77,6 +84,8 @@ class LinesOutput:
         if self._size is not None and self.path.exists() and self.path.stat().st_size != self._size:
             self.check(journal)  # It was edited while the job ran.
         self._write(journal.entries(as_finished=True))
+        if (digest := digest_of(self.path)) != journal.written:
+            journal.note("wrote", digest)
 
     def _write(self, entries: Iterable[Entry]) -> None:
         with replacing(self.path) as draft, draft.open("wb") as file:
@@ -113,7 +122,7 @@ class TableOutput:
             if self._foreign_digest(journal) != edited:
                 raise JobError(f"`{self.path}` was saved just now, and is left as it is. Run the command again.")
             # A file with edits is never taken for our own, so they are carried over each time.
-            if (digest := "edited " * has_edits + digest_of(draft)) not in journal.digests:
+            if (digest := "edited " * has_edits + digest_of(draft)) != journal.written:
                 journal.note("wrote", digest)
 
     def _foreign_digest(self, journal: Journal) -> str | None:
@@ -133,5 +142,5 @@ def _digest(data: object) -> bytes:
 def _changed(path: Path, place: str = "") -> JobError:
     return JobError(
         f"`{path}` has been changed{place} since the job wrote it, and is left as it is. Move it away and run the "
-        "command again: an unfinished job then goes on, and a finished one starts afresh."
+        "command again: an unfinished job then goes on, and a finished one without corrections starts afresh."
     )

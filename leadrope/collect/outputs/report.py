@@ -1,70 +1,59 @@
-"""One HTML file that shows each value beside its evidence, doubtful ones first."""
+"""The review's table as a file that can only be read."""
 
-import json
-import sqlite3
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import closing
-from importlib.resources import files
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
-from jinja2 import Environment
-
-from leadrope.collect.rows import Row
+from leadrope.collect.journal import Entry, Journal
+from leadrope.collect.origins import file_of
+from leadrope.collect.table.data import about, details, summary
+from leadrope.collect.table.page import FOLDER, page
 from leadrope.errors import JobError, UsageError
 from leadrope.system.disk import replacing
 
 _MARK = b'<meta name="generator" content="leadrope report">'
-_MAX_SHOWN = 400
+_BLOCK = 500  # The script reads a block's evidence only when one of its rows is looked at.
+
+
+def is_report(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return _MARK in file.read(500)
+    return False
 
 
 def check_report(path: Path) -> None:
     if not path.parent.is_dir():
         raise UsageError(f"There is no folder `{path.parent}`.")
-    if path.exists():
-        with path.open("rb") as file:
-            if (start := file.read(500)) and _MARK not in start:
-                raise JobError(f"`{path}` exists and is not a report, and is left as it is. Name another file.")
+    if path.exists() and path.stat().st_size and not is_report(path):
+        raise JobError(f"`{path}` exists and is not a report, and is left as it is. Name another file.")
 
 
-def write_report(path: Path, title: str, rows: Iterable[Row]) -> None:
+def write_report(path: Path, output: Path, journal: Journal) -> None:
     check_report(path)
-    source = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    template = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(source)
-    counts = Counter[str]()
-    with closing(sqlite3.connect("")) as sql:  # It sorts on disk, however many rows there are.
-        sql.execute("CREATE TABLE entries (part TEXT, rank REAL, entry TEXT)")
-        for part, rank, entry in (one for row in rows for one in _entries(row)):
-            sql.execute("INSERT INTO entries VALUES (?, ?, ?)", (part, rank, json.dumps(entry)))
-            counts[part] += 1
-
-        def entries(part: str) -> Iterator[Any]:
-            found = sql.execute("SELECT entry FROM entries WHERE part = ? ORDER BY rank, rowid", (part,))
-            return (json.loads(text) for (text,) in found)
-
-        with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:
-            file.writelines(template.generate(title=title, counts=counts, entries=entries))
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:
+        file.writelines(page(output.name, FOLDER / "report.js", data=_blocks(path, output, journal)))
 
 
-def _entries(row: Row) -> Iterator[tuple[str, float, dict[str, Any]]]:
-    about = {"source": row.source, "item": row.item, "is_link": row.source.startswith(("http://", "https://"))}
-    if row.status == "error":
-        yield "errors", 0, about | {"error": row.error}
-        return
-    values: list[dict[str, Any]] = [
-        vars(evidence) | {"field": path, "value": _shown(row.value(path)), "quote": _shown(evidence.quote)}
-        for path, evidence in row.evidence.items()
-    ]
-    for value in values:
-        if value["doubtful"] or value["cut"]:
-            yield "doubtful", value["confidence"], about | {"fields": [value]}
-    if row.status == "gone":
-        about["error"] = f"{row.error}. These values are from {row.fetched_at[:10]}."
-        yield "errors", 0, about
-    yield "rows", 0, about | {"fields": values}
+def _blocks(path: Path, output: Path, journal: Journal) -> Iterator[tuple[str, Any]]:
+    yield "job", about(output, journal)
+    names = journal.header.names
+    rows = (
+        (summary(entry, row, names) | _link(entry, output, path), details(row, names))
+        for entry in journal.entries()
+        for row in entry.joined()
+    )
+    while block := list(islice(rows, _BLOCK)):
+        yield from zip(("rows", "details"), zip(*block, strict=True), strict=True)
 
 
-def _shown(value: Any) -> str | None:
-    text = value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)
-    return text and text[:_MAX_SHOWN] + "…" * (len(text) > _MAX_SHOWN)
+def _link(entry: Entry, output: Path, report: Path) -> dict[str, str]:
+    """A file's is relative, so that it holds when both are moved."""
+    if not (file := file_of(entry, output.parent)):
+        return {}
+    with suppress(ValueError):  # On Windows, another drive has no path from here.
+        return {"file": "./" + quote(os.fsencode(os.path.relpath(file, report.parent).replace(os.sep, "/")))}
+    return {"file": file.as_uri()}

@@ -27,6 +27,8 @@ class OutputColumn(NamedTuple):
     name: str
     kind: str
     read: Callable[[Row], Any]
+    field: Field | None = None
+    """The one whose value it holds."""
 
 
 def columns_of(form: Form, carried: Iterable[str]) -> list[OutputColumn]:
@@ -39,7 +41,7 @@ def columns_of(form: Form, carried: Iterable[str]) -> list[OutputColumn]:
         taken.add(name.casefold())
         return OutputColumn(name, kind, read)
 
-    fields = [column(field.name, _kind(field), partial(_cell, field)) for field in form.fields]
+    fields = [column(field.name, _kind(field), partial(_cell, field))._replace(field=field) for field in form.fields]
     first = [column("source", "text", lambda row: row.source)]
     first += [column("item", "integer", lambda row: row.item)] * form.many
     last = [column(mark, "text", partial(_marked, mark)) for mark in ("doubtful", "cut")]
@@ -50,6 +52,7 @@ def columns_of(form: Form, carried: Iterable[str]) -> list[OutputColumn]:
     for field in form.fields:
         last.append(column(f"{field.name}_quote", "text", partial(_quote, field.name)))
         last.append(column(f"{field.name}_confidence", "number", partial(_confidence, field.name)))
+    last += [column("corrected", "text", _corrected), column("corrected_at", "text", _corrected_at)]
     return [
         *first,
         *(column(name, "text", partial(lambda key, row: row.input.get(key), name)) for name in carried),
@@ -121,14 +124,22 @@ def _marked(mark: str, row: Row) -> str | None:
     return ", ".join(path for path, evidence in row.evidence.items() if getattr(evidence, mark)) or None
 
 
+def _corrected(row: Row) -> str | None:
+    return ", ".join(name for name, one in row.corrections.items() if one.changes_it) or None
+
+
+def _corrected_at(row: Row) -> str | None:
+    """This also tells which version of a row a spreadsheet had open."""
+    return max((one.at for one in row.corrections.values() if one.changes_it), default=None)
+
+
 def _quote(name: str, row: Row) -> str | None:
     return row.evidence[name].quote if name in row.evidence else None
 
 
 def _confidence(name: str, row: Row) -> float | None:
     """A list is as sure as its least sure member."""
-    found = (one.confidence for path, one in row.evidence.items() if path == name or path.startswith(f"{name}."))
-    return min(found, default=None)
+    return min((one.confidence for one in row.evidence_of(name).values()), default=None)
 
 
 def inert(cell: Any) -> Any:

@@ -1,0 +1,109 @@
+"""The review's page and what it asks for. It answers only on loopback, and only its own page."""
+
+import logging
+import secrets
+import socket
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from pydantic import BaseModel, NonNegativeInt
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from leadrope.collect.table.page import page, to_json
+from leadrope.errors import LeadropeError, UsageError
+from leadrope.review.session import Cell, Review
+from leadrope.review.teaching import Proposal
+from leadrope.serve.guard import Guard, read
+from leadrope.serve.problems import Problem, respond
+
+log = logging.getLogger("leadrope")
+
+_FOLDER = Path(__file__).parent
+_HEADERS = {
+    "Content-Security-Policy": "frame-ancestors 'none'",  # The rest is in the page.
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+class _Asked(BaseModel):
+    session: str
+    id: tuple[NonNegativeInt, NonNegativeInt] = (0, 0)
+    column: NonNegativeInt = 0
+    text: str | None = None
+    choice: NonNegativeInt = 0
+    proposal: str = ""
+
+
+class _Api:
+    """Its handlers block the event loop on purpose: the job then has one writer, and Ctrl-C waits for it."""
+
+    def __init__(self, review: Review) -> None:
+        self._review, self._session = review, secrets.token_urlsafe()
+        self._proposals: dict[str, Proposal] = {}
+
+    def routes(self) -> list[Route]:
+        actions: dict[str, Callable[[_Asked], Any]] = {
+            "details": lambda asked: self._review.details(self._cell(asked)),
+            "correct": lambda asked: self._review.correct(self._cell(asked), asked.text),
+            "undo": lambda asked: self._review.undo(self._cell(asked)),
+            "write": lambda _: self._review.write(),
+            "propose": self._propose,
+            "try": lambda asked: self._proposal(asked).advance(),
+            "teach": lambda asked: self._proposal(asked).apply(),
+        }
+        posts = (Route(f"/{name}", self._handler(action), methods=["POST"]) for name, action in actions.items())
+        return [Route("/", self._page), Route("/table", self._table), *posts]
+
+    async def _page(self, _: Request) -> Response:
+        name, data = self._review.output.path.name, [("session", self._session)]
+        html = page(name, _FOLDER / "review.js", editor=_FOLDER / "editor.html", data=data)
+        return _response("".join(html), "text/html")
+
+    async def _table(self, _: Request) -> Response:
+        return _response(self._review.table())
+
+    def _handler(self, action: Callable[[_Asked], Any]) -> Callable[[Request], Awaitable[Response]]:
+        async def handle(request: Request) -> Response:
+            asked = await read(request, _Asked)
+            if asked.session != self._session:  # Its ids may now be those of other rows.
+                raise Problem(409, "The review has been started again. Reload the page.")
+            return _response(to_json(action(asked)))
+
+        return handle
+
+    def _cell(self, asked: _Asked) -> Cell:
+        return self._review.cell(*asked.id, asked.column)
+
+    def _propose(self, asked: _Asked) -> str:
+        self._proposals = {(name := secrets.token_urlsafe()): Proposal(self._review, self._cell(asked), asked.choice)}
+        return name
+
+    def _proposal(self, asked: _Asked) -> Proposal:
+        if asked.proposal not in self._proposals:
+            raise UsageError("Another rule has been tried since. Begin again.")
+        return self._proposals[asked.proposal]
+
+
+def _response(text: str, kind: str = "application/json") -> Response:
+    return Response(text.encode(errors="replace"), headers=_HEADERS, media_type=kind)
+
+
+def application(review: Review) -> Starlette:
+    handlers = dict.fromkeys((Problem, LeadropeError, HTTPException), respond)
+    return Starlette(routes=_Api(review).routes(), middleware=[Middleware(Guard, "")], exception_handlers=handlers)
+
+
+def run(review: Review, listener: socket.socket) -> None:
+    host, port = listener.getsockname()[:2]
+    log.info("Review %s at http://%s:%s/ and press Ctrl-C when you are done.", review.output.path.name, host, port)
+    app = application(review)
+    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3, proxy_headers=False, ws="none")
+    uvicorn.Server(config).run([listener])
