@@ -1,6 +1,5 @@
 """A job loses, doubles and leaks nothing, whatever is done to its files and sources between two runs."""
 
-import csv
 import gzip
 import shutil
 from datetime import UTC, datetime
@@ -9,23 +8,10 @@ from pathlib import Path
 import pytest
 
 import samples
-from jobs import fetched, lines, parts, product, titles
+from jobs import fetched, lines, parts, product, save, table, titles
 from leadrope.collect.outputs.reformatting import compare
 from leadrope.errors import JobError, UsageError
 from oracle import oracle
-
-
-def table(name="out.csv"):
-    with Path(name).open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def save(rows, encoding="cp1252", separator=";"):
-    """As Excel does in much of Europe."""
-    with Path("out.csv").open("w", encoding=encoding, errors="replace", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]), delimiter=separator)
-        writer.writeheader()
-        writer.writerows(row | {"price": row["price"].rstrip("0").replace(".", ",")} for row in rows)
 
 
 def everything_written():

@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 
 from jobs import FIELDS, fetched, lines
+from leadrope.collect.extraction.templates import Template
 from leadrope.errors import DefinitionError, JobError
 from oracle import oracle
+from servers import eventually
 
 FILLER = "".join(f"<p>Our terms, clause {n}: we send all goods by sea.</p>" for n in range(100))
 
@@ -85,7 +87,17 @@ def test_a_site_that_changes_is_learnt_again(job):
     assert all(one["price"] == n + 0.5 for n, one in data(done).items()) and len(model.backend.pages) <= 12
 
 
-def test_the_other_pages_overrule_one_misreading(job):
+def test_the_other_pages_overrule_one_misreading(job, monkeypatch):
+    def as_a_slow_model(self, page, fields, read, findings=Template.findings):
+        """While a real one reads, the other pages arrive."""
+
+        def read_later():
+            eventually(lambda: self._waiting + self._being_read + self.knowledge.pages_read >= 6)
+            return read()
+
+        return findings(self, page, fields, read_later)
+
+    monkeypatch.setattr(Template, "findings", as_a_slow_model)
     save(page(n, "<p>Was $99.00</p>") for n in range(6))
     model = oracle(*({"title": f"Part {n}", "price": 99 if n == 1 else n + 0.5} for n in range(6)))
     done = job("pages", model=model)

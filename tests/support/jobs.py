@@ -1,5 +1,6 @@
 """What the tests of `collect` share."""
 
+import csv
 import json
 from pathlib import Path
 
@@ -12,6 +13,19 @@ def product(number, more=""):
 
 def lines(name="out.jsonl"):
     return [json.loads(line) for line in Path(name).read_text(encoding="utf-8").splitlines()]
+
+
+def table(name="out.csv"):
+    with Path(name).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def save(rows, encoding="cp1252", separator=";"):
+    """As Excel does in much of Europe."""
+    with Path("out.csv").open("w", encoding=encoding, errors="replace", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]), delimiter=separator)
+        writer.writeheader()
+        writer.writerows(row | {"price": row["price"].rstrip("0").replace(".", ",")} for row in rows)
 
 
 def titles(name="out.jsonl"):
