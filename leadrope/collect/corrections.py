@@ -1,6 +1,7 @@
 """What a person's word does to a row, whether it is given in the review or in the CSV, and how long it holds."""
 
 import logging
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -15,6 +16,8 @@ from leadrope.text.locales import Reading
 
 log = logging.getLogger("leadrope")
 
+_CAPTION = 12
+
 
 def corrected(row: Row, field: Field, value: Any, page: Page | None, by: Author) -> Row:
     """With this value, and its place in the page as evidence. To give the value that was collected confirms it."""
@@ -28,6 +31,8 @@ def corrected(row: Row, field: Field, value: Any, page: Page | None, by: Author)
 
 def with_correction(row: Row, name: str, value: Any, evidence: dict[str, Evidence], by: Author) -> Row:
     row = row.uncorrected(name)
+    if by == "rule" and value == row.value(name):  # Only a person confirms.
+        return row
     correction = Correction(value, row.value(name), row.evidence_of(name), by)
     return row.with_value(name, value, evidence, correction)
 
@@ -81,7 +86,7 @@ def _carried(old: Row, new: Row, name: str, text: str | None) -> Row:
     now = replace(was, collected=value, evidence=evidence)
     if value == was.value:
         return new.with_value(name, value, _confirmed(evidence), replace(now, lapsed=False))
-    quotes = filter(None, (one.quote for one in old.evidence_of(name).values()))
+    quotes = (_with_its_caption(one) for one in old.evidence_of(name).values() if one.quote)
     holds = text is None or (value == was.collected and all(quote in text for quote in quotes))
     if holds and not was.lapsed:
         return new.with_value(name, was.value, old.evidence_of(name), now)
@@ -89,6 +94,11 @@ def _carried(old: Row, new: Row, name: str, text: str | None) -> Row:
         return new
     doubted = {path: replace(one, doubtful=True) for path, one in evidence.items()}
     return new.with_value(name, value, doubted, replace(now, lapsed=True))
+
+
+def _with_its_caption(evidence: Evidence) -> str:
+    """Alone, a quote such as `5` is on any page. The caption begins after a line's end, or a label such as `[meta]`."""
+    return re.split(r"\n|\] ", evidence.before)[-1][-_CAPTION:] + (evidence.quote or "") + evidence.after[:1]
 
 
 def _confirmed(evidence: dict[str, Evidence]) -> dict[str, Evidence]:

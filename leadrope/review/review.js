@@ -66,7 +66,8 @@ table.addEventListener("details", ({ detail }) => {
   if (quotes.length === 1 && passage.quote) quotes[0].replaceWith(page);
   else $("evidence").append(element("h3", {}, "The page"), page);
   const line = page.children[(passage.before ?? "").split("\n").length - 1];
-  page.scrollTop = (line.querySelector("mark") ?? line).offsetTop - page.clientHeight / 3;
+  const room = $("panel").getBoundingClientRect().bottom - page.getBoundingClientRect().top; // Little, on a phone.
+  page.scrollTop = (line.querySelector("mark") ?? line).offsetTop - Math.min(page.clientHeight / 3, room / 3);
 });
 
 // One at a time, so that a key that is held down confirms nothing unseen.

@@ -49,7 +49,7 @@ def test_a_correction_reaches_the_output_and_survives_a_refresh(job, site, outpu
     ("now", "price", "state"),
     [
         (offer(0, more="<p>Seen by 7 people</p>"), 0.25, "corrected"),
-        (offer(0, now=0.75), 10.5, "doubtful"),
+        (offer(0, now=0.75, more="<p>Postage $0.25</p>"), 10.5, "doubtful"),
         (offer(0).replace("10.50", "20.50"), 20.5, "doubtful"),
         (offer(0).replace("10.50", "0.25"), 0.25, None),
         (lambda request: request.reply("", 500), 0.25, "stale"),

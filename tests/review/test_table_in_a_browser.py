@@ -85,7 +85,8 @@ def test_sorting_searching_and_filtering_beyond_one_page(job, site, page):
         page.get_by_label("Field to search").select_option("title")
         expect(page.locator("#range")).to_have_text("No rows")
         button(page, "120 rows").click()
-        page.get_by_label("Search", exact=True).fill("PART 10")
+        column(page, 2).first.click(), page.keyboard.type("/PART 10\n")
+        expect(page.locator("td:focus")).to_have_text("Part 110")
         expect(column(page, 2)).to_have_text([f"Part {n}" for n in (*range(110, 99, -1), 10)])
 
 

@@ -28,7 +28,7 @@ def correct(source, column, text, output="out.jsonl", place=0):
 @contextmanager
 def served(output):
     with reviewing(Path(output)) as review, listen("127.0.0.1", 0, "") as listener:
-        server = uvicorn.Server(uvicorn.Config(application(review), log_level="error", ws="none"))
+        server = uvicorn.Server(uvicorn.Config(application(review), log_level="error", ws="none", lifespan="off"))
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         (thread := threading.Thread(target=server.run, args=([listener],), daemon=True)).start()
         try:

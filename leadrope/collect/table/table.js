@@ -126,7 +126,11 @@ class Table extends EventTarget {
 
   #listen() {
     $("search").oninput = $("field").onchange = () => this.#select();
-    $("search").onkeydown = (event) => event.key === "Enter" && (event.preventDefault(), this.go());
+    $("search").onkeydown = (event) => {
+      if (event.key !== "Enter" || event.isComposing) return;
+      event.preventDefault();
+      this.go();
+    };
     $("previous").onclick = () => this.#choose(this.first - PAGE, this.column);
     $("next").onclick = () => this.#choose(this.first + PAGE, this.column);
     $("rows").onclick = ({ target }) => {
