@@ -94,7 +94,7 @@ def browse(page, url: str) -> None:
     repeated(page, "search", lambda turn: page.fill("#search", "" if turn == 5 else f"rope {turn + 1}"))
     repeated(page, "filter", lambda _: page.click("#filters [value=doubtful]"))
     page.locator("#rows td").nth(1).click()
-    repeated(page, "next row's evidence", lambda _: (page.keyboard.press("ArrowDown"), shown(page, "#evidence mark")))
+    repeated(page, "next row's evidence", lambda _: (page.keyboard.press("ArrowDown"), shown(page, "#evidence p")))
 
 
 def shown(page, selector: str, text: str = "") -> None:

@@ -72,11 +72,10 @@ def carried(old: list[Row], new: list[Row], text: Callable[[int, str], str] | No
             continue
         for name, correction in old[ancestor].corrections.items():
             if correction.by != "rule":  # The rule itself has been applied again.
-                rows[place] = _carried(old[ancestor], rows[place], name, text and text(place, name))
-    if lost := sum(
-        one.is_a_persons_change for n in {*range(len(old))} - {*places} for one in old[n].corrections.values()
-    ):
-        log.warning("%s no longer has the items of %s of your corrections.", old[0].source, lost)
+                rows[place] = _carried(old[ancestor], rows[place], name, text(place, name) if text else None)
+    dropped = (old[place] for place in {*range(len(old))} - {*places})
+    if lost := sum(one.is_a_persons_change for row in dropped for one in row.corrections.values()):
+        log.warning("%s no longer lists some items, so their corrections go with them: %s.", old[0].source, lost)
     return rows
 
 
@@ -86,11 +85,11 @@ def _carried(old: Row, new: Row, name: str, text: str | None) -> Row:
     now = replace(was, collected=value, evidence=evidence)
     if value == was.value:
         return new.with_value(name, value, _confirmed(evidence), replace(now, lapsed=False))
-    quotes = (_with_its_caption(one) for one in old.evidence_of(name).values() if one.quote)
-    holds = text is None or (value == was.collected and all(quote in text for quote in quotes))
-    if holds and not was.lapsed:
+    quotes = [_with_its_caption(one) for one in old.evidence_of(name).values() if one.quote]
+    is_still_there = text is None or all(quote in text for quote in quotes)
+    if is_still_there and (text is None or value == was.collected) and not was.lapsed:
         return new.with_value(name, was.value, old.evidence_of(name), now)
-    if not was.is_a_persons_change:
+    if not (was.is_a_persons_change or (quotes and is_still_there)):  # A confirmed value has simply changed.
         return new
     doubted = {path: replace(one, doubtful=True) for path, one in evidence.items()}
     return new.with_value(name, value, doubted, replace(now, lapsed=True))

@@ -123,6 +123,7 @@ class Journal:
         self.written = ""
         """The last of those, unless a row has changed since."""
         self.revisions = 0
+        """How many it holds."""
         self.left = 0
         """How many of the sources that the job knows of it has yet to visit."""
         # On disk, like the queue, so that memory does not grow with the job.

@@ -149,9 +149,9 @@ class JobScheduler:
             entry = replace(entry, links=old.links)
         if self._is_alias(source, entry):
             entry = replace(entry, rows=[], pages={})
-        elif old and _has_lost_its_data(old.rows, visit.rows):
+        elif old and (_has_lost_its_data(old.rows, visit.rows) or _would_lose_corrections(old, visit)):
             is_gone = not visit.retry and self._crawl.gives_rows(source)
-            reason = error or "it no longer has these values"
+            reason = error or ("an item's page could not be read" if visit.retry else "it no longer has these values")
             log.warning("Keeping the earlier rows of %s: %s", source.name, reason)
             rows = [_gone(row, reason) for row in old.rows] if is_gone else old.rows
             entry = replace(entry, rows=rows, pages=old.pages, failure=reason if visit.retry else "")
@@ -201,13 +201,17 @@ class JobScheduler:
 
 def _has_lost_its_data(old: list[Row], new: list[Row]) -> bool:
     """A page that says "no longer available" has a heading too, but none of the old values and fewer fields."""
-    if any(row.corrections for row in old) and not any(row.data for row in new):
-        return True
     before, after = (
         {(key, repr(value)) for row in rows for key, value in (row.data or {}).items() if value not in (None, [])}
         for rows in (map(Row.uncorrected, old), new)
     )
     return bool(before) and before.isdisjoint(after) and 2 * len(dict(after)) <= len(dict(before))
+
+
+def _would_lose_corrections(old: Entry, visit: Visit) -> bool:
+    """To a page, or an item's own page, that could not be read this time."""
+    is_unread = not any(row.data for row in visit.rows) or (visit.retry and old.pages.keys() - visit.pages.keys())
+    return bool(is_unread) and any(row.corrections for row in old.rows)
 
 
 def _gone(row: Row, reason: str) -> Row:

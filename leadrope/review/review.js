@@ -31,6 +31,7 @@ const { job, rows } = await ask("table").catch((error) => {
   $("range").textContent = error.message;
   throw error;
 });
+const isSmall = rows.length <= WRITTEN_UNASKED;
 const table = new Table(job, rows, (row, column) =>
   ask("details", { id: row.id, column: Math.max(column, 0) }).catch(showFailure),
 );
@@ -102,19 +103,19 @@ const undo = () => change("undo");
 let timer;
 function writeSoon() {
   $("saved").textContent = `Saved with the job, and not yet in ${job.name}.`;
-  $("write").hidden = table.rows.length <= WRITTEN_UNASKED;
   clearTimeout(timer);
-  if ($("write").hidden) timer = setTimeout(write, 500);
+  if (isSmall) timer = setTimeout(write, 500);
 }
 
+// It also takes in what a spreadsheet has saved meanwhile.
 async function write() {
-  $("saved").textContent = `Writing ${job.name}…`;
+  $("saved").textContent = `Updating ${job.name}…`;
   try {
     if (await ask("write", {})) await reload();
     $("saved").textContent = `${job.name} has all your corrections.`;
-    $("write").hidden = true;
+    $("write").hidden = isSmall;
   } catch (error) {
-    $("saved").textContent = `Saved with the job, and not yet in ${job.name}.`;
+    $("saved").textContent = `${job.name} was not updated just now.`;
     $("write").hidden = false;
     $("failure").textContent = error.message;
   }
@@ -195,7 +196,9 @@ $("save").onclick = () => act(save);
 $("undo").onclick = () => act(undo);
 $("teach").onclick = () => act(teach);
 $("cancel").onclick = () => $("lesson").close();
-Object.assign($("write"), { textContent: "Write it now", onclick: write });
+Object.assign($("write"), { textContent: `Update ${job.name}`, hidden: isSmall, onclick: write });
 table.go();
-// The CSV may have been edited in a spreadsheet meanwhile.
-if (rows.length <= WRITTEN_UNASKED) (window.onfocus = write)();
+if (isSmall) {
+  addEventListener("focus", write);
+  write();
+}

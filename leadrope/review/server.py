@@ -104,6 +104,7 @@ def application(review: Review) -> Starlette:
 def run(review: Review, listener: socket.socket) -> None:
     host, port = listener.getsockname()[:2]
     log.info("Review %s at http://%s:%s/ and press Ctrl-C when you are done.", review.output.path.name, host, port)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each answer waits 40 ms for an acknowledgement.
     app = application(review)
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3, proxy_headers=False, ws="none")
     uvicorn.Server(config).run([listener])

@@ -17,6 +17,7 @@ from leadrope.collect.rows import Evidence, Row
 from leadrope.collect.typed import text_of
 from leadrope.errors import UsageError
 from leadrope.review.session import Cell, Review
+from leadrope.text import words
 
 _STEP, _MAX_LISTED = 25, 500
 _SAMPLE_SOURCES, _SAMPLE_ROWS = 100, 20
@@ -32,6 +33,8 @@ class Proposal:
 
     def __init__(self, review: Review, cell: Cell, choice: int) -> None:
         self._review, self._cell, self._field = review, cell, cell.field
+        if review.journal.header.task:
+            raise UsageError("A task's answers come from the agent, so there is no rule to teach.")
         if cell.field.options or cell.field.members or cell.field.kind == "summary":
             raise UsageError("A rule copies from the page, so it cannot be taught a choice, a summary or records.")
         if not (origin := review.origins.of(cell.entry, cell.place, cell.field.name)):
@@ -85,8 +88,7 @@ class Proposal:
         return self._rules[self._choice]
 
     def _rules_from(self, page: Page) -> list[Rule]:
-        """One for each way in which they read the nearest pages. A rule that gives one value everywhere, as from a
-        footer, ranks under one whose values differ."""
+        """One for each way of reading the nearest pages. Last come those that give one value, as a footer would."""
         value = self._cell.row.value(self._field.name)
         readings = readings_of(self._field, value, page)
         candidates = rules_for(self._field, page, Finding(readings)) if readings else []
@@ -100,7 +102,12 @@ class Proposal:
         def is_shown(rule: Rule) -> bool:
             return page.is_visible(rule.find(self._field, page)[0].start)
 
-        for rule in sorted(exact, key=lambda rule: (not is_shown(rule), rule.nth, not (rule.caption or rule.after))):
+        def frailty(rule: Rule) -> tuple[bool, ...]:
+            """A caption that does not name the field may be anything that stood there, such as a basket's count."""
+            is_named = not set(words.terms(self._field.words)).isdisjoint(words.terms(f"{rule.caption} {rule.after}"))
+            return not is_shown(rule), bool(rule.nth), not is_named, bool(rule.caption)
+
+        for rule in sorted(exact, key=frailty):
             values = (self._read(rule, other) for other in sample)
             by_values.setdefault(tuple(text_of(one.value) if one else "" for one in values), rule)
         ranked = sorted(by_values.items(), key=lambda pair: (not is_shown(pair[1]), -len({*pair[0]} - {""})))

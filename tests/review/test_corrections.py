@@ -79,6 +79,27 @@ def test_a_correction_stays_with_its_item(job, site):
     assert listing(7, 8, 2) == [("Part 7", 7.5), ("Part 8", 8.5), ("Hinge", 2.5)]
 
 
+def test_an_items_page_that_fails_for_a_while_costs_no_correction(job, site):
+    offers(site, 3)
+    site.routes["/"] = "".join(f'<div class=card><a href="/{n}"><b>Part {n}</b></a></div>' for n in range(3))
+    model = oracle(*({"title": f"Part {n}", "price": n + 10.5} for n in range(3)))
+    options = {"many": True, "details": True, "model": model, "refresh": True}
+    job(site.url, **options)
+    correct(0, 1, "0.25")
+    for route, stale in (lambda request: request.reply("", 500), 3), (offer(0), 0):
+        site.routes["/0"] = route
+        done = job(site.url, **options)
+        assert (next(iter(done)).data["price"], done.stale) == (0.25, stale)
+
+
+@pytest.mark.parametrize(("more", "doubtful"), [("", 0), ("<p>Price: $10.50</p>", 1)])
+def test_a_confirmed_value_that_changes_is_doubted_only_if_the_page_still_has_it(job, site, more, doubtful):
+    job(urls := offers(site, 1))
+    correct(0, 1, None)
+    site.routes["/0"] = offer(5, more=more)
+    assert job(urls, refresh=True).doubtful == doubtful and PRICES["out.jsonl"]() == [15.5]
+
+
 def test_confirming_and_undoing(job, site):
     site.routes["/0"] = "<h1>Lamp</h1><p>Due: 01/02/2024</p>"
     options = {"sources": f"{site.url}/0", "schema": "title, due:date"}
@@ -127,7 +148,7 @@ def test_what_is_typed(kind, text, value):
 
 
 def test_a_csv_that_libreoffice_saved(job, caplog):
-    """With semicolons, Windows-1252, German numbers and dates, ISBNs without their zeros, and five cells changed."""
+    """With semicolons, Windows-1252, German numbers and dates, ISBNs without their zeros, four values changed and a note."""
     shutil.copytree(STORED / "job-4", ".", dirs_exist_ok=True)
     shutil.copy(STORED / "job-4-libreoffice.csv", "out.csv")
     for _ in range(2):

@@ -40,7 +40,7 @@ function paragraphs({ before = "", quote = "", after = "" }) {
 function noteOn(correction) {
   const quoted = (text) => (text ? element("bdi", { dir: direction(text) }, `“${text}”`) : "nothing");
   const { value, collected, by, lapsed } = correction;
-  if (lapsed) return element("p", { className: "warning" }, "The page has changed since you corrected this to ", quoted(value), ".");
+  if (lapsed) return element("p", { className: "warning" }, "The page has changed since you gave ", quoted(value), ".");
   if (value === collected) return element("p", {}, "Confirmed.");
   return element("p", {}, `${AUTHORS[by]}. The job had read `, quoted(collected), ".");
 }
