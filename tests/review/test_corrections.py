@@ -68,7 +68,7 @@ def test_a_page_that_changes(job, site, now, price, state):
     assert len(list(Path("out.jsonl.pages").iterdir())) == 1
 
 
-def test_a_correction_stays_with_its_item(job, site):
+def test_a_correction_stays_with_its_item(job, site, caplog):
     def listing(*numbers):
         site.routes["/"] = "".join(f"<div class=card><h2>Part {n}</h2><p>${n}.50</p></div>" for n in numbers)
         model = oracle(*({"title": f"Part {n}", "price": n + 0.5} for n in numbers))
@@ -77,6 +77,7 @@ def test_a_correction_stays_with_its_item(job, site):
     listing(1, 2, 3)
     correct(0, 0, "Hinge", place=1)
     assert listing(7, 8, 2) == [("Part 7", 7.5), ("Part 8", 8.5), ("Hinge", 2.5)]
+    assert listing(7, 8, 9)[2] == ("Part 9", 9.5) and "their corrections go with them: 1" in caplog.text
 
 
 def test_an_items_page_that_fails_for_a_while_costs_no_correction(job, site):
@@ -148,7 +149,7 @@ def test_what_is_typed(kind, text, value):
 
 
 def test_a_csv_that_libreoffice_saved(job, caplog):
-    """With semicolons, Windows-1252, German numbers and dates, ISBNs without their zeros, four values changed and a note."""
+    """Semicolons, Windows-1252, German numbers and dates, ISBNs without zeros; four values changed, and a note."""
     shutil.copytree(STORED / "job-4", ".", dirs_exist_ok=True)
     shutil.copy(STORED / "job-4-libreoffice.csv", "out.csv")
     for _ in range(2):
