@@ -50,7 +50,7 @@ def test_it_runs_from_top_to_bottom_and_resumes_after_a_disconnect(colab, site, 
     first["model"].close()
     assert colab.shown[0].startswith("# When did") and first["rows"].rows == 3
 
-    for file, lines in (("rows.jsonl", 1), ("rows.jsonl.job", 3)):
+    for file, lines in (("rows.jsonl", 1), ("rows.jsonl.job", 4)):
         whole = (first["HOME"] / file).read_bytes().splitlines(keepends=True)
         (first["HOME"] / file).write_bytes(b"".join(whole[:lines]) + whole[lines][:20])
     again = colab.run([*CELLS[:3], CELLS[-1]], **settings)

@@ -37,4 +37,5 @@ def serve(
         if folder := toolbox.memory or (chat_folder.default() if is_own else None):
             log.info("The page's conversations are saved in %s", folder)
         app = serving.application(agent, api_key=api_key, queue=queue, conversations=folder, may_approve=is_own)
+        log.info("The API is at %s/v1, and the page at %s/", url := serving.url_of(listener), url)
         serving.run(app, listener)

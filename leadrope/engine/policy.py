@@ -36,7 +36,8 @@ class Policy:
     is_guided: bool = False
     """Whether, if all its tools are sources, it is led from search to search and only answers what it is asked."""
     least_enough: float = 0.1
-    """Under these odds that what it has read gives the answer, it is led on to another search."""
+    """Under these odds that what it has read gives the answer, it is not asked for one. Where it judges its answers,
+    that is the better test, and this applies only to the hops on the way."""
     least_support: float | None = 0.5
     """The odds that it must give for an answer being supported, since most models lean to a yes. None: not asked."""
     needs_coaching: bool = False
@@ -55,7 +56,7 @@ class Policy:
 
 
 _BY_FAMILY = {
-    "granite-3": Policy(is_stepwise=True, is_guided=True, least_support=0.9, reading_tokens=400),
+    "granite-3": Policy(is_stepwise=True, is_guided=True, least_support=0.97, reading_tokens=600),
     # Chosen on the BFCL cases and questions of docs/benchmarks.md's "Data".
     "smollm2": Policy(
         reads_transcript=False,

@@ -85,6 +85,14 @@ class RunState:
         return [step for step in self.context.steps_of_task if step.tool in self.toolbox.scripts]
 
     @property
+    def query_result(self) -> Step | None:
+        """The task's last step, if that worked out the answer from the user's tables."""
+        last = [step for step in self.programs if step in self.context.steps_of_task[-1:] and not step.failed]
+        return next(
+            (s for s in last if s.outcome and s.outcome.is_answer and self.toolbox.tools[s.tool].holds_data), None
+        )
+
+    @property
     def answers_by_call(self) -> bool:
         """A typed answer is the argument of `write_message_to_user`, where a grammar can hold the model to it."""
         is_json = isinstance(self.shape, JsonShape) and self.writer.formatter.family.calls.arguments == JsonArguments()

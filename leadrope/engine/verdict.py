@@ -53,24 +53,27 @@ class PartlySupported:
 def check(
     state: RunState, answer: Completion, verifier: Verifier
 ) -> Generator[Event, None, Accepted | PartlySupported | None]:
-    """None if the sources support none of it. Without sources, there is nothing to check it against."""
+    """None if the sources support none of it. Without sources or tables, there is nothing to check it against."""
     data = json.loads(answer.text) if isinstance(state.shape, JsonShape) else answer.text
     sources, is_prose, question = state.toolbox.sources, state.is_prose, state.inquiry.question
     results = [step for step in state.context.steps_of_task if step.tool not in sources and not step.failed]
     passages = passages_of(step for step in state.context.steps if step.tool in sources)
     needs_citation = bool(sources) and is_prose and not results
     texts = (_paragraphs(answer.text) if needs_citation and is_broad(question) else []) or [answer.text]
+    query = state.query_result if is_prose else None
 
     supports, judge = list[Support](), _Judge(state)
     for text in texts:
         statement = Statement(text, question, passages, results, not is_prose, None if is_prose else data)
         if all(support.holds for support in supports):
             statement = replace(statement, ask=judge.ask, confirm=judge.confirm)
-        supports.append(verifier(statement) if sources else Support(True))
+        supports.append(verifier(statement) if sources or query else Support(True))
     yield from judge.events
 
     is_cited = any(support.citations for support in supports)
     if not all(support.holds for support in supports):
+        if query and not sources:  # The model has misread its result, which the user can read too.
+            return Accepted.unchecked(query.result, [query.result])
         return PartlySupported(len(sentences_of(answer.text)) > 1) if is_prose and is_cited else None
     if needs_citation and not is_cited:  # Only a heading, say.
         return None

@@ -3,8 +3,11 @@
 import json
 import math
 import threading
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
 from typing import Any, Self
 
 import numpy as np
@@ -15,11 +18,13 @@ from leadrope.retrieval.index import Index
 from leadrope.retrieval.paragraphs import Paragraph
 from leadrope.sources.database import MAX_TERMS, any_of
 from leadrope.sources.document import Document
+from leadrope.text import words
 
 _COLUMNS = "document, part, id, paragraphs.heading, paragraphs.text, start, unit"
 _OWN = "document IN (SELECT value FROM json_each(:own))"
 _MATCHING = "terms CROSS JOIN paragraphs ON id = terms.rowid WHERE terms MATCH"
 _MAX_UNIT = 200
+_MAX_NAMESAKES = 3  # A word that more files have in their names does not name one.
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,13 @@ class Corpus:
     def only(self, *names: str) -> Self:
         return type(self)(self._index, {number: label for number, label in self.labels.items() if label.name in names})
 
+    def named_in(self, question: str) -> tuple[Self, str] | None:
+        """The files that a question names, and the rest of the question."""
+        files = self._files_by_term
+        terms = {term for term in words.keywords(question) if 0 < len(files.get(term, ())) <= _MAX_NAMESAKES}
+        rest = " ".join(word for word in question.split() if terms.isdisjoint(words.keywords(word)))
+        return (self.only(*(name for term in terms for name in files[term])), rest) if terms and rest else None
+
     def documents(self) -> Iterator[tuple[DocumentName, Self]]:
         return ((label, type(self)(self._index, {number: label})) for number, label in self.labels.items())
 
@@ -65,7 +77,7 @@ class Corpus:
     def unit_of(self, paragraph: Paragraph) -> list[Paragraph]:
         """The whole list or table that it is part of; of a very long one, the part around it."""
         near = self._numbered(range(paragraph.id - _MAX_UNIT, paragraph.id + _MAX_UNIT))
-        return [one for one in near if (one.source, one.unit) == (paragraph.source, paragraph.unit)]
+        return [one for one in near if (one.name, one.unit) == (paragraph.name, paragraph.unit)]
 
     def by_words(self, terms: Sequence[str], limit: int) -> list[Paragraph]:
         """The best by BM25 that have any of the terms."""
@@ -115,6 +127,14 @@ class Corpus:
         wanted = json.dumps([any_of([term]) for term in terms[:MAX_TERMS]])
         counts = self._rows(f"SELECT ({holding}) FROM json_each(:wanted) AS wanted ORDER BY key", wanted=wanted)
         return {term: math.log((self.size() + 2) / (count + 1)) for term, (count,) in zip(terms, counts, strict=False)}
+
+    @cached_property
+    def _files_by_term(self) -> Mapping[str, list[str]]:
+        files = defaultdict[str, list[str]](list)
+        for label in self.labels.values():
+            for term in words.keywords(PurePosixPath(label.name).stem.replace("_", " ")):
+                files[term] += [label.name] * (not term.isdigit())
+        return files
 
     def _numbered(self, numbers: Sequence[int]) -> list[Paragraph]:
         query = f"SELECT {_COLUMNS} FROM (SELECT value FROM json_each(:numbers)) CROSS JOIN paragraphs ON id = value"

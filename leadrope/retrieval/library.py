@@ -26,7 +26,7 @@ log = logging.getLogger("leadrope")
 ARCHIVE = ".zim"
 KINDS = ", ".join([*READERS, ARCHIVE])
 # Part of each stamp. Raise it when the readers change, and every file is read again.
-_READERS_EDITION = 5
+_READERS_EDITION = 6
 _WITHOUT_OCR = " without OCR"
 _NAMED_PROBLEMS = 20
 

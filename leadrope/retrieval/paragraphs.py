@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from leadrope.messages import WITHIN, Passage
+from leadrope.retrieval.page_breaks import running_lines
 from leadrope.sources.document import Document
 from leadrope.text import rows
 from leadrope.text.sentences import sentence_spans, spans_by_line
@@ -36,7 +37,7 @@ class Paragraph:
     text: str
     start: int
     unit: int
-    """Where its list or table starts, or else its own start."""
+    """Where its list or table starts, or else its own start, counted over all parts of its document."""
     source: str = ""
     name: str = ""
     """What the model calls the document."""
@@ -75,11 +76,24 @@ def tokens_of(text: str) -> int:
 
 def paragraphs_of(document: Document) -> Iterator[tuple[str, Paragraph]]:
     """Each with its part."""
-    headings: dict[int, str] = {}
-    for part, raw in document.parts.items():
-        text = raw.encode(errors="replace").decode()  # JSON can hold half a character.
-        headings = headings if part.startswith("#page=") else {}  # A section goes on over the page.
-        yield from ((part, one) for one in (_of_code(text) if document.is_code else _of_markdown(text, headings)))
+    # JSON can hold half a character.
+    texts = {part: raw.encode(errors="replace").decode() for part, raw in document.parts.items()}
+    headings, offset, last = dict[int, str](), 0, None
+    for (part, text), running in zip(texts.items(), running_lines([*texts.values()]), strict=True):
+        if not part.startswith("#page="):  # A section goes on over the page, and so may a list or a sentence.
+            headings, running, last = {}, set(), None
+        found = _of_code(text) if document.is_code else _of_markdown(text, headings, running)
+        own = [replace(one, unit=offset + one.unit) for one in found]
+        body = [one for one in own if one.text not in running]
+        if last and body and _is_broken_off(last, body[0]):
+            own = [replace(one, unit=last.unit) if one.unit == body[0].unit else one for one in own]
+        yield from ((part, one) for one in own)
+        offset, last = offset + len(text), next((one for one in reversed(own) if one.text not in running), None)
+
+
+def _is_broken_off(last: Paragraph, following: Paragraph) -> bool:
+    has_ended = last.text.endswith((".", "!", "?", "。")) and not _ITEM.match(following.text)
+    return last.heading == following.heading and not has_ended
 
 
 def _of_code(text: str) -> Iterator[Paragraph]:
@@ -91,8 +105,8 @@ def _of_code(text: str) -> Iterator[Paragraph]:
             yield Paragraph(heading, block[first:last], start + first, start)
 
 
-def _of_markdown(text: str, headings: dict[int, str]) -> Iterator[Paragraph]:
-    for heading, start, end, is_table in _units(text, headings):
+def _of_markdown(text: str, headings: dict[int, str], running: set[str]) -> Iterator[Paragraph]:
+    for heading, start, end, is_table in _units(text, headings, running):
         if is_table:
             yield from _of_table(text, heading, start, end)
             continue
@@ -124,7 +138,7 @@ def _packed(text: str, spans: list[Span]) -> Iterator[Span]:
             first, size = last + 1, 0
 
 
-def _units(text: str, headings: dict[int, str]) -> list[tuple[str, int, int, bool]]:
+def _units(text: str, headings: dict[int, str], running: set[str]) -> list[tuple[str, int, int, bool]]:
     """The heading and span of what belongs together, and whether it is a table. It keeps `headings` up to date.
 
     A heading is text too if nothing stands under it.
@@ -133,6 +147,9 @@ def _units(text: str, headings: dict[int, str]) -> list[tuple[str, int, int, boo
     previous: re.Match[str] | None = None
     for block in _BLOCK.finditer(text):
         start, caption = block.start(), []
+        if block[0].strip() in running:
+            units += [("", start, block.end(), False)] * (not block["heading"])
+            continue
         if block["heading"]:
             level = len(block[0]) - len(block[0].lstrip("#"))
             for deeper in [known for known in headings if known >= level]:

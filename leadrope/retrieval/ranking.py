@@ -96,8 +96,14 @@ def _fused(question: str, terms: Sequence[str], corpora: Sequence[Corpus], helpe
     for corpus in corpora:
         weights = {term: weight * _importance(term) for term, weight in corpus.weights(terms).items()}
         weights = {term: weight / sum(weights.values()) for term, weight in weights.items()}
-        by_meaning = [] if vector is None else corpus.by_meaning(vector, _FOUND)
-        for found, weight in ((corpus.by_words(terms, _FOUND), _WEIGHT_OF_WORDS), (by_meaning, 1)):
+        rankings = [(corpus.by_words(terms, _FOUND), _WEIGHT_OF_WORDS)]
+        if vector is not None:
+            rankings.append((corpus.by_meaning(vector, _FOUND), 1))
+        # A manual's name drowns out what is asked about it, and most of its paragraphs do not have that name.
+        if helpers and (named := corpus.named_in(question)):
+            files, rest = named
+            rankings.append((files.by_meaning(helpers.embedder.vectors([rest])[0], _FOUND), _WEIGHT_OF_WORDS))
+        for found, weight in rankings:
             for rank, paragraph in enumerate(found):
                 hits[paragraph] = Hit(paragraph, corpus, 0, weights)
                 points[paragraph] += round(1e6 * weight / (_RANK_OFFSET + rank))

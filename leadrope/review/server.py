@@ -1,13 +1,10 @@
 """The review's page and what it asks for. It answers only on loopback, and only its own page."""
 
-import logging
 import secrets
-import socket
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-import uvicorn
 from pydantic import BaseModel, NonNegativeInt
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -22,8 +19,6 @@ from leadrope.review.session import Cell, Review
 from leadrope.review.teaching import Proposal
 from leadrope.serve.guard import Guard, read
 from leadrope.serve.problems import Problem, respond
-
-log = logging.getLogger("leadrope")
 
 _FOLDER = Path(__file__).parent
 _HEADERS = {
@@ -99,12 +94,3 @@ def _response(text: str, kind: str = "application/json") -> Response:
 def application(review: Review) -> Starlette:
     handlers = dict.fromkeys((Problem, LeadropeError, HTTPException), respond)
     return Starlette(routes=_Api(review).routes(), middleware=[Middleware(Guard, "")], exception_handlers=handlers)
-
-
-def run(review: Review, listener: socket.socket) -> None:
-    host, port = listener.getsockname()[:2]
-    log.info("Review %s at http://%s:%s/ and press Ctrl-C when you are done.", review.output.path.name, host, port)
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each answer waits 40 ms for an acknowledgement.
-    app = application(review)
-    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3, proxy_headers=False, ws="none")
-    uvicorn.Server(config).run([listener])

@@ -1,6 +1,5 @@
 """Puts the server together, and runs it."""
 
-import logging
 import os
 import socket
 from ipaddress import ip_address
@@ -20,8 +19,6 @@ from leadrope.serve.page_files import page_routes
 from leadrope.serve.problems import Problem, respond
 from leadrope.serve.research import Research
 from leadrope.serve.workers import Workers
-
-log = logging.getLogger("leadrope")
 
 
 def application(
@@ -55,14 +52,18 @@ def listen(host: str, port: int, api_key: str) -> socket.socket:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         if not api_key and not ip_address(address[0]).is_loopback:
             raise UsageError(f"Others could reach `{host}`, so it needs a key. Set `LEADROPE_SERVE_KEY`.")
-        return socket.create_server(address[:2], family=family, backlog=1024)
+        listener = socket.create_server(address[:2], family=family, backlog=1024)
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or a reply waits 40 ms to be acknowledged.
+        return listener
     except OSError as error:
         raise UsageError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
 
 
-def run(app: Starlette, listener: socket.socket) -> None:
+def url_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
-    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-    log.info("The API is at %s/v1, and the page at %s/", url, url)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def run(app: Starlette, listener: socket.socket) -> None:
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3, proxy_headers=False, ws="none")
     uvicorn.Server(config).run([listener])

@@ -18,6 +18,7 @@ _DRAWN_PIXELS = 2000  # Along a page's longer side.
 # Its Markdown escapes nothing, so a parser would eat the `*`, `_` and `<` of a manual's code. Its marks are known.
 _STRUCK = re.compile(r"<s>.*?</s>")
 _EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3})(?=[^\s*])([^*\n]*[^\s*])\1(?![\w*])")
+_BARE_LINK = re.compile(r"\[([^\s\[\]]++)\]\(\1\)")
 _TAG = re.compile(r"</?(?:u|sub|sup)>")
 
 _pdfium_lock = threading.Lock()  # PDFium is not thread-safe.
@@ -77,7 +78,7 @@ def _texts(pdf: Any) -> list[str]:
 
 
 def _plain(markdown: str) -> str:
-    text = re.sub(r"<sup>(?=\d)", "^", _STRUCK.sub("", markdown))
+    text = re.sub(r"<sup>(?=\d)", "^", _BARE_LINK.sub(r"\1", _STRUCK.sub("", markdown)))
     return _EMPHASIS.sub(r"\2", _TAG.sub("", text)).strip()
 
 

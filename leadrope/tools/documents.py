@@ -53,7 +53,7 @@ class Documents:
             raise UsageError('`Documents` needs a folder or file, such as `Documents("notes/")`.')
         self._library = Library([Path(path).expanduser() for path in paths])
         if not len(self):
-            problems = list(self.problems.values())
+            problems = list(self._library.problems.values())
             raise SourceError(
                 problems[0]
                 if len(problems) == 1

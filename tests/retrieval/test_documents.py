@@ -22,7 +22,9 @@ from leadrope.errors import DownloadError, SourceError
 from leadrope.messages import RELEVANT
 from leadrope.models import embedder, store
 from leadrope.retrieval import index, ranking
+from leadrope.retrieval.corpus import Corpus, DocumentName
 from leadrope.retrieval.paragraphs import paragraphs_of
+from leadrope.retrieval.selection import Selector
 from leadrope.sources import database
 from leadrope.sources.document import Document
 from leadrope.sources.html import visible_text
@@ -354,3 +356,20 @@ def test_without_the_helpers_search_is_by_keyword(folder, monkeypatch, caplog):
     monkeypatch.setattr(embedder, "load", offline)
     monkeypatch.setattr("leadrope.tools.queries.helpers", ranking.helpers.__wrapped__)
     assert "noon" in found(folder, "When does the ferry leave?")[0].text and "keyword alone" in caplog.text
+
+
+def test_a_procedure_goes_on_over_the_page_past_its_running_lines():
+    bodies = [
+        "Welcome.",
+        "## Fitting\n\nTo fit the pump:\n\n1. Close the valve.\n2. Drain the tank.",
+        "3. Bolt it down.\n\n## Care\n\nOil it yearly, and more often where the water is hard or the summers are dry.",
+        "Spares are sold by the maker.",
+    ]
+    pages = {f"#page={n}": f"## Pump manual\n\n{body}\n\nPage {n} of 4" for n, body in enumerate(bodies, 1)}
+    corpus = Corpus.of([(DocumentName("pump.pdf", "pump.pdf"), Document(pages))])
+    found = Selector(400).select("Must I drain the tank?", [corpus])
+    assert [(one.source, one.title) for one in found if "Bolt" in one.text] == [
+        ("pump.pdf#page=3", "pump.pdf › Fitting")
+    ]
+    assert not any(word in one.text for one in found for word in ("Page", "Oil"))
+    assert "Page 3 of 4" in [one.text for one in corpus.read()]

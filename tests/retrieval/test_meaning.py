@@ -9,7 +9,9 @@ from leadrope.engine.calls.results import listed
 from leadrope.models import embedder, hub, reranker
 from leadrope.models.encoder import Encoder
 from leadrope.retrieval import embedding
+from leadrope.retrieval.corpus import Corpus, DocumentName
 from leadrope.retrieval.mentions import subjects
+from leadrope.sources.document import Document
 from leadrope.system import cores
 from leadrope.testing import ScriptedModel
 from leadrope.tools import Documents
@@ -111,3 +113,14 @@ def test_the_encoders_tokenise_as_the_reference_does():
     reference, ours = Tokenizer.from_file(str(folder / "tokenizer.json")).compile(), Encoder(embedder.REPOSITORY)
     for text in ["Nächste Seite »", "3,520.5 km ($4)", "東京 ひらがな 😀", "𓀀 go"]:
         assert ours.tokens(text, 99) == reference.encode(text, add_special_tokens=False).ids
+
+
+def test_a_question_that_names_a_file_is_also_put_to_it_without_that_name():
+    names = ["k2_pump-manual.pdf", "2024.txt", *(f"kiln-{letter}-manual.pdf" for letter in "abcd")]
+    corpus = Corpus.of((DocumentName(name, name), Document({"": "Text"})) for name in names)
+    files, rest = corpus.named_in("How do I silence the pump, by its manual of 2024?")
+    assert ([one.name for one in files.labels.values()], rest) == (
+        names[:1],
+        "How do I silence the by its manual of 2024?",
+    )
+    assert corpus.named_in("Is the kiln's PDF here?") is None

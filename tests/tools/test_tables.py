@@ -4,6 +4,7 @@ import random
 import re
 import signal
 import threading
+from dataclasses import replace
 
 import openpyxl
 import pandas as pd
@@ -359,3 +360,14 @@ def test_pandas_has_limits():
     assert "MemoryError" in jail.run("bytearray(10**10)", {}, [], 30).text
     with pytest.raises(SourceError, match="took over"):
         jail.run("while True: pass", {}, [], 0.3)
+
+
+@pytest.mark.parametrize(
+    ("reply", "verdict", "answer"),
+    [("It is 1200.", "Yes", "It is 1200."), ("It is 1300.", "Yes", "1200"), ("Not 1200.", "No", "1200")],
+)
+def test_an_answer_that_the_result_does_not_support_gives_way_to_the_result(tmp_path, reply, verdict, answer):
+    (tmp_path / "sales.csv").write_text("amount\n500\n700\n")
+    model = ScriptedModel(ToolCall("sql", {"query": "SELECT SUM(amount) FROM sales"}), reply, verdict)
+    model.policy = replace(model.policy, least_support=0.5)
+    assert Agent(model, [Tables(tmp_path / "sales.csv")]).run("What is the total?").answer == answer

@@ -15,7 +15,10 @@ from leadrope.text.questions import is_broad
 
 # Left to itself, a small model goes on past the answer, and that is where it starts to invent.
 _SHORT = "Using the information above, answer in one short sentence unless asked for more.\nQuestion: {}"
-_FROM_SOURCES = "Answer in one short sentence, from the text above. If it asks for steps or a list, give every item."
+_FROM_SOURCES = (
+    "Answer in one short sentence, from the text above. "
+    "If it asks how to do something, or for a list, give every step or item."
+)
 _LONG = "Using only the text above, write two or three short paragraphs."
 _FEW_WORDS = "Answer in a few words, copied exactly from the text above."
 

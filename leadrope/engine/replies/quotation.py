@@ -23,6 +23,7 @@ def answer_by_quoting(state: RunState, *, at_length: bool) -> Generator[Event, N
     passages = passages_of(state.toolbox.searches(state.context) or state.context.steps)
     read = list({(passage.source, passage.start): passage for passage in passages}.values())
     runs = _runs(read) if at_length else [[passage] for passage in read]
+    runs = [run for run in runs if not run[-1].text.endswith((":", "："))] or runs  # That only leads in.
     offered = {" ".join(" ".join(one.text for one in run).split()): run for run in runs if any_relevant(run)}
     texts = list(offered)
     later = [optional(f"\n\n{text}") for text in texts] if at_length else []

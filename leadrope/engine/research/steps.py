@@ -15,9 +15,6 @@ from leadrope.text.questions import is_broad
 MAX_QUERY = 300
 _PLAINLY_RELEVANT = 0.9965  # Then the model is not asked whether it has enough, and only its answer is checked.
 _IS_ENOUGH = "Does the text above give the answer to this question? Answer Yes or No."
-_IS_STATED = (
-    "Do not answer it yet. Is the answer stated in the text above, or missing from it? Reply Stated or Missing."
-)
 _BRIEFLY = "Answer with only a name, a date or a few words, from the text above."
 _FEW_WORDS = grammars.from_regex(r"[^\n.(,]{1,60}(?:\.[^\n.(,]{1,30})?\.?")
 
@@ -66,16 +63,11 @@ def odds_of_enough(state: RunState, hop: str = "") -> Generator[Event, None, flo
 def _is_enough(state: RunState, hop: str = "") -> Generator[Event, None, bool]:
     if state.toolbox.found_nothing(state.context):
         return False
-    if not hop and (is_broad(state.inquiry.question) or not state.is_prose):
+    is_judged_later = state.policy.least_support is not None
+    if not hop and (is_judged_later or is_broad(state.inquiry.question) or not state.is_prose):
         return True
     odds = yield from odds_of_enough(state, hop)
-    if odds is None or odds >= state.policy.least_enough:
-        return True
-    # That "No" may have been its answer to the question itself.
-    if not state.policy.judges:
-        return False
-    odds = yield from state.writer.odds((yield from _after_passages(state, _IS_STATED, hop)), "Stated", "Missing")
-    return (odds or 0) > 1 - state.policy.least_enough
+    return odds is None or odds >= state.policy.least_enough
 
 
 def _after_passages(state: RunState, instruction: str, hop: str = "") -> Generator[Event, None, list[Message]]:

@@ -36,7 +36,7 @@ def ask(documents, question, *replies, **policy):
 
 
 def test_every_question_about_the_passages_shares_their_prompt(documents):
-    run, model = ask(documents, "Who designed Skerry Light?", "Yes", "Mara Voss.", "Yes")
+    run, model = ask(documents, "Who designed Skerry Light?", "Mara Voss.", "Yes")
     assert (run.answer, run.citations) == ("Mara Voss.", (DESIGNED,))
     assert len({prompt.partition("Skerry Light?\n")[0] for prompt in model.prompts}) == 1
 
@@ -76,16 +76,16 @@ def test_a_denial_of_something_else_does_not_count(tmp_path, note):
 
 def test_the_model_may_vouch_for_a_translation_but_not_for_a_name_of_its_own(documents):
     question, german = "Who designed Skerry Light?", "Das hat eine Ingenieurin namens Mara entworfen."
-    assert ask(documents, question, "Yes", german, "Yes")[0].citations == (DESIGNED,)
+    assert ask(documents, question, german, "Yes")[0].citations == (DESIGNED,)
     assert ask(documents, question, "Yes", german, "One fact.", least_support=None)[0].answer is None
     invented = "Skerry Light was designed by Mara Voss and Alan Stevenson."
-    assert ask(documents, question, "Yes", invented, "Yes", DESIGNED, "Yes")[0].answer == DESIGNED
-    assert ask(documents, question, "Yes", invented, "Yes", DESIGNED, "No", "One fact.")[0].answer is None
+    assert ask(documents, question, invented, "Yes", DESIGNED, "Yes")[0].answer == DESIGNED
+    assert ask(documents, question, invented, "Yes", DESIGNED, "No", "One fact.")[0].answer is None
 
 
 def test_a_chain_of_hops_is_searched_in_turn_and_all_are_cited(documents):
     plan = "1. Who designed Skerry Light?\n2. Where was #1 born?"
-    replies = ["No", "Missing", plan, "Yes", "Mara Voss", "Yes", "In Bergen.", "Yes"]
+    replies = ["It does not say.", "No", plan, "Yes", "Mara Voss", "In Bergen.", "Yes"]
     run, _ = ask(documents, "Which town is Skerry Light's designer from?", *replies)
     assert run.steps[-2].arguments == {"query": "Where was Mara Voss born?"}
     assert (run.answer, run.citations) == ("In Bergen.", (DESIGNED, BORN))
@@ -93,20 +93,20 @@ def test_a_chain_of_hops_is_searched_in_turn_and_all_are_cited(documents):
 
 def test_a_hop_whose_answer_was_not_read_ends_the_chain(documents):
     plan = "1. Who designed Skerry Light?\n2. Where was #1 born?"
-    run, _ = ask(documents, "Which town is Skerry Light's designer from?", "No", "Missing", plan, "Yes", "Stevenson")
+    run, _ = ask(documents, "Which town is Skerry Light's designer from?", "Oslo.", "No", plan, "Yes", "Stevenson")
     assert run.stop_reason == "not_found" and run.closest == (DESIGNED,)
 
 
 def test_a_split_that_only_repeats_the_question_is_not_followed(documents):
     plan = "1. What is Skerry Light?\n2. Who painted Skerry Light?"
-    assert len(ask(documents, "Who painted Skerry Light?", "No", "Missing", plan)[0].steps) == 2
+    assert len(ask(documents, "Who painted Skerry Light?", "Nobody.", "No", plan)[0].steps) == 2
 
 
 @pytest.mark.parametrize(
     ("restated", "query"), [("Where was Mara Voss born?",) * 2, ("Where was Ada born?", "Where was she born?")]
 )
 def test_a_follow_up_is_restated_in_the_conversations_words(documents, restated, query):
-    agent = Agent(scripted("Yes", "Mara Voss.", "Yes", restated, "Yes", "In Bergen.", "Yes"), [documents])
+    agent = Agent(scripted("Mara Voss.", "Yes", restated, "In Bergen.", "Yes"), [documents])
     run = agent.run("Where was she born?", after=agent.run("Who designed Skerry Light?"))
     assert (run.steps[0].arguments["query"], run.citations) == (query, (BORN,))
 
@@ -119,7 +119,7 @@ def test_a_question_about_files_gets_the_list(documents, tmp_path):
 
 def test_a_report_has_cited_sections_and_names_what_was_not_found(documents):
     plan = "## Design\n- Who designed Skerry Light?\n\n## Paint\n- Which colour have zebras?\n"
-    run = Agent(scripted(plan, "Yes", "Mara Voss designed it.", "Yes", "One fact."), [documents]).report("Skerry Light")
+    run = Agent(scripted(plan, "Mara Voss designed it.", "Yes", "One fact."), [documents]).report("Skerry Light")
     assert run.markdown().startswith("# Skerry Light\n\n## Design\n\nMara Voss designed it. [1]\n\nNote: No answer")
     assert run.citations == (DESIGNED,) and "## Paint" not in run.answer and "zebras" in run.notes[0]
     assert run.context.steps == run.steps[:-1]  # A follow-up's guard on web searches goes by these.
@@ -131,11 +131,11 @@ def test_each_file_is_answered_alone_and_one_that_cannot_be_read_has_a_row(docum
     (tmp_path / "half.pdf").write_bytes(b"%PDF")
     documents, question = Documents(tmp_path, rerank=False), "Who designed Skerry Light?"
     _, _, light, voss, half = each_file.lines(
-        Agent(scripted("Yes", "Mara | Voss.", "Yes", "One fact.")), documents, question, str, as_json=False
+        Agent(scripted("Mara | Voss.", "Yes", "One fact.")), documents, question, str, as_json=False
     )
     assert light.endswith(f"light.md | Mara \\| Voss. | “{DESIGNED}” |")
     assert "voss.md | Not found." in voss and "not a whole PDF" in half
     first, *_ = each_file.lines(
-        Agent(scripted("Yes", "Mara Voss.", "Yes", "One fact.")), documents, question, str, as_json=True
+        Agent(scripted("Mara Voss.", "Yes", "One fact.")), documents, question, str, as_json=True
     )
     assert json.loads(first)["answer"] == "Mara Voss."
