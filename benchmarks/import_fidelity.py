@@ -26,7 +26,12 @@ def main() -> None:
         safetensors.convert(folder, Path(scratch, "model.gguf"), "F16")
         weights = native.Weights(Path(scratch, "model.gguf"))
     context = native.LlamaContext(weights, cells=512, batch=512, sequences=1, threads=2, gpu=False)
-    ours = np.stack([context.decode([native.Chunk(0, at, [token], 1)])[0][0].copy() for at, token in enumerate(tokens)])
+    ours = np.stack(
+        [
+            context.decode([native.Chunk(0, at, [token], 1)], lambda: None)[0][0].copy()
+            for at, token in enumerate(tokens)
+        ]
+    )
 
     expected, actual = reference.log_softmax(-1), torch.from_numpy(ours).log_softmax(-1)
     print("same tokens:", weights.tokenize(TEXT.encode()) == tokens)

@@ -4,7 +4,7 @@ import platform
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 
 def grammar(
@@ -36,8 +36,10 @@ def models() -> None:
     Console().print(table)
 
 
-def doctor() -> None:
-    """Show the build, devices, threads and caches."""
+def doctor(
+    model: Annotated[str | None, Option("--model", "-m", help="The one to time. By default, the best on disk.")] = None,
+) -> None:
+    """Show the build, devices, threads and caches, and time a model that is on disk."""
     from importlib.metadata import version
 
     from huggingface_hub import constants, get_token
@@ -48,6 +50,7 @@ def doctor() -> None:
     from leadrope.models.catalogue import catalogue
 
     gpus = [f"{gpu.name} ({gpu.free_bytes / GB:.1f} of {gpu.total_bytes / GB:.1f} GB free)" for gpu in native.gpus()]
+    present = [name for name, entry in catalogue().items() if on_disk(entry)]
     facts = {
         "leadrope": f"{version('leadrope')} on Python {platform.python_version()}, {platform.platform()}",
         "build": f"llama-cpp-python {native.VERSION}, llguidance {version('llguidance')}; {native.build_info()}",
@@ -58,8 +61,25 @@ def doctor() -> None:
         "cache": store.cache_folder(),
         "Hub cache": constants.HF_HUB_CACHE,
         "Hub token": "set" if get_token() else "not set (only gated and private models need one)",
-        "models": ", ".join(name for name, entry in catalogue().items() if on_disk(entry)) or "none on disk",
+        "models": ", ".join(present) or "none on disk",
     }
     for name, value in facts.items():
         if value:
-            print(f"{name:10} {value}")
+            print(f"{name:10} {value}", flush=True)
+    if model or present:
+        print(f"{'speed':10} {_speed(model or present[0])}")
+    else:
+        print(f"{'speed':10} not measured: `leadrope pull` a model, or name one with `--model`")
+
+
+def _speed(name: str) -> str:
+    import leadrope
+
+    numbers = " ".join(map(str, range(100, 150)))
+    with leadrope.load(name, drafts=False) as model:
+        model.complete("Hello", max_tokens=2)  # A GPU's first passes are slow.
+        reading, writing = (model.complete(f"Go on counting: {numbers}", max_tokens=most).usage for most in (1, 32))
+        return (
+            f"{name} reads {reading.prompt_tokens / reading.seconds:,.0f} tokens a second and writes "
+            f"{(writing.forward_passes + 1) / writing.seconds:,.0f} ({model.backend.placement})"
+        )

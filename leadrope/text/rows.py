@@ -30,11 +30,12 @@ def labelled(row: str, header: str) -> str | None:
     """With each value behind its column's name, since a small model miscounts columns.
 
     None if the header may be none: two columns are often names and values, and a PDF's table may be a listing.
+    A row may lack its last cells, if they are empty.
     """
     names, values = cells_of(header), cells_of(row)
     is_header = len(names) > 2 and all(
         0 < len(name) <= _MAX_LABEL and not _AMOUNT.fullmatch(name) for name in names[1:]
     )
-    if not (is_header and is_row(row) and len(names) == len(values)) or names == values:
+    if not (is_header and is_row(row) and len(names) >= len(values)) or names == values:
         return None
-    return "; ".join(f"{name}: {value}" if name else value for name, value in zip(names, values, strict=True) if value)
+    return "; ".join(f"{name}: {value}" if name else value for name, value in zip(names, values, strict=False) if value)

@@ -1,5 +1,12 @@
 """What can go wrong between a file and a running model, and how it is sized."""
 
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
 import gguf
 import pytest
 
@@ -91,6 +98,31 @@ def test_offloading_backs_off_when_the_gpu_is_fuller_than_it_said(small_path, mo
     assert asked == [0, 31, 31, 23, 17]
 
 
+def test_an_integrated_gpu_counts_only_where_there_is_no_other(monkeypatch):
+    devices = [integrated := native.Gpu("Iris", 8 * GB, 8 * GB, shares_memory=True), native.Gpu("RTX", 4 * GB, 4 * GB)]
+    monkeypatch.setattr(native, "_devices", lambda: devices)
+    assert native.gpus() == [devices.pop()]
+    assert native.gpus() == [integrated]
+
+
+@pytest.mark.parametrize(("said", "threads"), [("4", 4), ("sysctl: unknown oid", 8)])
+def test_a_macs_efficiency_cores_are_left_out(monkeypatch, said, threads):
+    monkeypatch.setattr(machine, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(machine, "_cgroup", lambda name: [])
+    monkeypatch.setattr(machine, "_performance_cores", machine._performance_cores.__wrapped__)
+    monkeypatch.setattr(machine.psutil, "cpu_count", lambda logical: 8)
+    monkeypatch.setattr(machine.subprocess, "getoutput", lambda command: said)
+    assert machine.threads() == threads
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_devices_are_those_of_the_build_that_is_named(tmp_path):
+    build = shutil.copytree(native.lib.llama_cpp._base_path, tmp_path / "build")
+    code = "from leadrope.backends.llama import native; native.gpus(); print(open('/proc/self/maps').read())"
+    mapped = subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"LLAMA_CPP_LIB_PATH": str(build)})
+    assert {Path(word).parent for word in mapped.decode().split() if "libggml" in word} == {build}
+
+
 QWEN_4B = Footprint(int(2.5 * GB), 147_456, 36, 262_144)
 PHI_3 = Footprint(int(2.4 * GB), 393_216, 32, 4096)
 
@@ -105,6 +137,8 @@ PHI_3 = Footprint(int(2.4 * GB), 393_216, 32, 4096)
         (QWEN_4B, {"free_vram": 2.65 * GB}, Plan(8192, 18, 4, 8192)),
         (QWEN_4B, {"free_vram": 15 * GB, "gpu_layers": 0, "window": 1000}, Plan(1000, 0, 4, 1000)),
         (QWEN_4B, {"gpu_layers": -1}, Plan(8192, 0, 4, 8192)),
+        (PHI_3, {"free_vram": 11 * GB, "is_shared": True}, Plan(4096, 33, 4, 4096)),
+        (QWEN_4B, {"free_vram": 11 * GB, "is_shared": True, "free_ram": 3.5 * GB}, Plan(4096, 37, 4, 4096)),
         (PHI_3, {}, Plan(4096, 0, 4, 4096)),
         (PHI_3, {"free_vram": 15 * GB}, Plan(4096, 33, 16, 16384)),
     ],

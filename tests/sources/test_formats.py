@@ -170,3 +170,9 @@ def test_a_picture_is_read_unless_it_is_too_large(monkeypatch):
 def test_layouts(data, case, expected):
     file = data.parent / "cases" / "documents" / case
     assert expected in " ".join(" ".join(read(file.suffix, file.read_bytes()).values()).split())
+
+
+def test_a_row_whose_last_cells_are_empty_is_still_labelled(tmp_path):
+    (tmp_path / "boats.csv").write_text("boat,built,sold\nTern,1990,2001\nMarigold,1987,\n")
+    found = Documents(tmp_path, rerank=False).search("When was Marigold built?")
+    assert "boat: Marigold; built: 1987" in [passage.shown for passage in found]

@@ -64,14 +64,14 @@ class LlamaBackend(Backend):
             log.warning(advice)
         elif n_gpu_layers and not gpus:
             log.warning("GPU layers were asked for, but no GPU was found: the model runs on the CPU.")
-        vram = sum(gpu.free_bytes for gpu in gpus)
         plan = sizing.plan(
             footprint,
             window=n_ctx,
             gpu_layers=n_gpu_layers,
             parallel=parallel,
             free_ram=machine.free_memory(),
-            free_vram=vram,
+            free_vram=sum(gpu.free_bytes for gpu in gpus),
+            is_shared=any(gpu.shares_memory for gpu in gpus),
         )
         if plan.window > footprint.trained_window > 0:
             log.warning("The model works well up to %s tokens, and gets worse beyond them.", footprint.trained_window)

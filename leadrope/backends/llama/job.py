@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from leadrope.backends.backend import Ending, Generation, Piece, Request
 from leadrope.backends.llama.drafts import MAX_MATCH, Guess, Lookup
-from leadrope.backends.llama.matchers import TokenMatcher
+from leadrope.backends.llama.matchers import Mask, TokenMatcher
 from leadrope.backends.llama.sampler import Sampler
 from leadrope.backends.llama.vocabulary import Vocabulary
 from leadrope.backends.output import Output
@@ -39,6 +39,7 @@ class Job:
         self._cached: int | None = None
         self._read = self._passes = 0
         self._has_chosen = False
+        self._mask: Mask | None = None
         self._extend([])
 
     def note_pass(self, position: int, count: int) -> None:
@@ -59,6 +60,10 @@ class Job:
         room = self._prompt_length + self._request.max_tokens - len(self.tokens) - 1
         return Guess(self._matcher.allowed(tokens[:room]), match)
 
+    def prepare(self) -> None:
+        """Work out what may come next, which needs no logits."""
+        self._mask = self._matcher.mask()
+
     def advance(self, rows: Sequence[NDArray[np.float32]], draft: list[int]) -> None:
         """Choose from the first row. While its choices are the draft's, the rows after that hold too."""
         start = len(self.tokens)
@@ -68,7 +73,8 @@ class Job:
     def _choose(self, logits: NDArray[np.float32]) -> None:
         self._has_chosen = True
         while True:
-            (token, logprob), second = self._sampler.choose(logits, self._matcher.mask())
+            mask, self._mask = self._matcher.mask() if self._mask is None else self._mask, None
+            (token, logprob), second = self._sampler.choose(logits, mask)
             if token in self._vocabulary.end_tokens:
                 self._finish("complete")
                 return

@@ -4,8 +4,10 @@ import math
 import os
 import platform
 import shutil
+import subprocess
 import sys
 import time
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -20,6 +22,8 @@ def threads() -> int:
     limits = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
     if sys.platform == "linux":
         limits.append(len(os.sched_getaffinity(0)))
+    if sys.platform == "darwin":
+        limits += _performance_cores()
     if len(quota := _cgroup("cpu.max")) == 2:
         limits.append(math.ceil(quota[0] / quota[1]))
     return max(min(limits), 1)
@@ -76,6 +80,13 @@ def unused_gpu_advice() -> str | None:
         f'CMAKE_ARGS="-DGGML_{option}=on" uv pip install --reinstall --no-cache --no-deps '
         f"llama-cpp-python=={native.VERSION}"
     )
+
+
+@cache
+def _performance_cores() -> list[int]:
+    """How many a Mac has, if it says. A pass would wait for the thread that runs on an efficiency core."""
+    said = subprocess.getoutput("/usr/sbin/sysctl -n hw.perflevel0.physicalcpu")
+    return [int(said)] if said.isdigit() else []
 
 
 def _cgroup(name: str) -> list[int]:

@@ -3,7 +3,7 @@
 import ctypes
 import logging
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import llama_cpp as lib
 import numpy as np
-from llama_cpp import _ggml
+from llama_cpp._ctypes_extensions import load_shared_library
 from numpy.typing import NDArray
 
 from leadrope.errors import ModelError
@@ -26,7 +26,7 @@ QUANTISATIONS = {
 _log = logging.getLogger("leadrope.llama_cpp")
 _errors: deque[str] = deque(maxlen=8)
 _GGML_ERROR = 4
-_GGML_GPUS = (1, 2)  # Dedicated and integrated.
+_GGML_DEDICATED, _GGML_INTEGRATED = 1, 2
 _SPACE_PREFIX = "tokenizer.ggml.add_space_prefix"
 
 
@@ -62,31 +62,39 @@ class Gpu:
     name: str
     free_bytes: int
     total_bytes: int
+    shares_memory: bool = False
+    """Whether its memory is the machine's own."""
 
 
 def gpus() -> list[Gpu]:
+    """Those that llama.cpp uses: an integrated one only if there is no other."""
     _start()
+    found = list(_devices())
+    return [gpu for gpu in found if not gpu.shares_memory] or found
 
-    def call(name: str, result: Any, *arguments: Any) -> Any:
-        # Windows exports a function only from its own library; elsewhere `ggml` reaches those of `ggml-base`.
-        home = _ggml.libggml if name in ("count", "get") else _ggml_base()
-        function = getattr(home, f"ggml_backend_dev_{name}")
-        function.restype = result
-        return function(*arguments)
 
-    found = []
-    for index in range(call("count", ctypes.c_size_t)):
-        device = ctypes.c_void_p(call("get", ctypes.c_void_p, ctypes.c_size_t(index)))
-        if call("type", ctypes.c_int, device) in _GGML_GPUS:
+def _devices() -> Iterator[Gpu]:
+    for index in range(_ask_ggml("count", ctypes.c_size_t)):
+        device = ctypes.c_void_p(_ask_ggml("get", ctypes.c_void_p, ctypes.c_size_t(index)))
+        if (kind := _ask_ggml("type", ctypes.c_int, device)) in (_GGML_DEDICATED, _GGML_INTEGRATED):
             free, total = ctypes.c_size_t(), ctypes.c_size_t()
-            call("memory", None, device, ctypes.byref(free), ctypes.byref(total))
-            found.append(Gpu(call("description", ctypes.c_char_p, device).decode(), free.value, total.value))
-    return found
+            _ask_ggml("memory", None, device, ctypes.byref(free), ctypes.byref(total))
+            name = _ask_ggml("description", ctypes.c_char_p, device).decode()
+            # Metal calls every device dedicated.
+            yield Gpu(name, free.value, total.value, kind == _GGML_INTEGRATED or name.startswith("Apple"))
+
+
+def _ask_ggml(name: str, result: Any, *arguments: Any) -> Any:
+    # Windows exports a function only from its own library.
+    function = getattr(_library("ggml" if name in ("count", "get") else "ggml-base"), f"ggml_backend_dev_{name}")
+    function.restype = result
+    return function(*arguments)
 
 
 @cache
-def _ggml_base() -> Any:
-    return _ggml.ctypes_ext.load_shared_library("ggml-base", _ggml.libggml_base_path)  # type: ignore[attr-defined]
+def _library(name: str) -> Any:
+    """From beside libllama, which `LLAMA_CPP_LIB_PATH` may have put elsewhere than in the wheel."""
+    return load_shared_library(name, lib.llama_cpp._base_path)
 
 
 def build_info() -> str:
@@ -227,10 +235,13 @@ class LlamaContext:
         self._memory: Any = lib.llama_get_memory(self._pointer)
         self.batch_size: int = lib.llama_n_batch(self._pointer)
         self._batch = lib.llama_batch_init(self.batch_size, 0, 1)
-        self._token_count, self._sliding_window = weights.token_count, weights.sliding_window
+        self._row, self._sliding_window = ctypes.c_float * weights.token_count, weights.sliding_window
 
-    def decode(self, chunks: Sequence[Chunk]) -> list[list[NDArray[np.float32]]] | None:
-        """One pass. Gives each chunk's logits, valid until the next; None if the cache is full."""
+    def decode(self, chunks: Sequence[Chunk], meanwhile: Callable[[], None]) -> list[list[NDArray[np.float32]]] | None:
+        """One pass. Gives each chunk's logits, valid until the next; None if the cache is full.
+
+        A GPU is only waited for when the logits are read, so what is done `meanwhile` takes no time of its own.
+        """
         batch, index, rows = self._batch, 0, []
         for chunk in chunks:
             for offset, token in enumerate(chunk.tokens):
@@ -245,6 +256,7 @@ class LlamaContext:
             return None
         if status:
             raise ModelError(f"llama.cpp failed to evaluate a batch (status {status}): {_reason()}.")
+        meanwhile()
         return [list(map(self._logits, wanted)) for wanted in rows]
 
     def use_threads(self, threads: int) -> None:
@@ -284,7 +296,8 @@ class LlamaContext:
         lib.llama_free(self._pointer)
 
     def _logits(self, row: int) -> NDArray[np.float32]:
-        return np.ctypeslib.as_array(lib.llama_get_logits_ith(self._pointer, row), (self._token_count,))
+        address = ctypes.addressof(lib.llama_get_logits_ith(self._pointer, row).contents)
+        return np.asarray(self._row.from_address(address), np.float32)
 
 
 class GrammarSampler:

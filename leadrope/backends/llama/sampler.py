@@ -1,5 +1,6 @@
 """Chooses the next token from the logits."""
 
+import math
 from collections import Counter, deque
 from typing import NamedTuple
 
@@ -11,6 +12,9 @@ from leadrope.backends.sampling import Sampling
 from leadrope.errors import ModelError
 
 PENALTY_WINDOW = 64
+# A token whose logit is this far under the best has a ten-millionth of its odds.
+_NEGLIGIBLE = 16
+_DAMAGED = "The model gave no usable probabilities. Its file may be damaged: fetch it again."
 
 
 class Pick(NamedTuple):
@@ -28,25 +32,28 @@ class Sampler:
 
     def choose(self, logits: NDArray[np.float32], mask: Mask) -> tuple[Pick, Pick]:
         """An allowed token, and the best of the others."""
-        token = int(logits.argmax())
-        scores = logits - logits[token]
-        total = float(logits[token] + np.log(np.exp(scores, out=scores).sum()))
-        scores[token] = -np.inf
-        rival = int(scores.argmax())
-        # Mostly the model's two favourites are allowed, and then the mask need not be applied to all the others.
-        if self._settings.temperature or self._has_penalties or not (mask[token] and mask[rival]):
+        top = float(logits.max())
+        if not math.isfinite(top):
+            raise ModelError(_DAMAGED)
+        likely = np.flatnonzero(logits > top - _NEGLIGIBLE)
+        gaps = logits[likely] - top
+        total = top + math.log(np.exp(gaps).sum())
+        # Mostly the model's favourite is allowed, and then the unlikely tokens need not be looked at again.
+        if not self._has_penalties and mask[likely[gaps.argmax()]] and self._settings.temperature <= 1:
+            tokens = likely[mask[likely]]
+            scores = logits[tokens]
+        else:
             scores = np.where(mask, logits, -np.inf)
             self._penalise(scores)
-            token = int(scores.argmax())
-            if self._settings.temperature and np.isfinite(scores[token]):
-                token = self._draw(scores)
-            scores[token] = -np.inf
-            rival = int(scores.argmax())
-        if not (mask[token] and np.isfinite(logits[token] - total)):
-            raise ModelError("The model gave no usable probabilities. Its file may be damaged: fetch it again.")
+            scores = scores[tokens := np.flatnonzero(scores > -np.inf)]
+        if not len(tokens):
+            raise ModelError(_DAMAGED)
+        chosen = self._draw(scores) if self._settings.temperature else int(scores.argmax())
+        scores[chosen] = -np.inf
+        token, rival = int(tokens[chosen]), int(tokens[scores.argmax()])
         self._recent.append(token)
-        odds_of_rival = float(logits[rival] - total) if np.isfinite(scores[rival]) else -np.inf
-        return Pick(token, float(logits[token] - total)), Pick(rival, odds_of_rival)
+        odds_of_rival = -math.inf if rival == token else float(logits[rival]) - total
+        return Pick(token, float(logits[token]) - total), Pick(rival, odds_of_rival)
 
     def _penalise(self, scores: NDArray[np.float32]) -> None:
         settings = self._settings
@@ -59,7 +66,7 @@ class Sampler:
     def _draw(self, scores: NDArray[np.float32]) -> int:
         """llama.cpp's order: top-k, top-p, min-p, then the temperature."""
         settings = self._settings
-        tokens = np.flatnonzero(scores > -np.inf)
+        tokens = np.arange(len(scores))
         if 0 < settings.top_k < len(tokens):
             tokens = tokens[np.argpartition(-scores[tokens], settings.top_k)[: settings.top_k]]
         tokens = tokens[np.argsort(-scores[tokens], kind="stable")]

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from leadrope.backends.llama.cache import PrefixCache, Slot
@@ -131,13 +132,12 @@ class Scheduler:
         if self._crowding:
             self._context.use_threads(self._crowding.threads())
         parts, started = self._plan(), time.perf_counter()
-        if (logits := self._context.decode([part.chunk for part in parts.values()])) is None:
+        chunks = [part.chunk for part in parts.values()]
+        if (logits := self._context.decode(chunks, partial(_prepare, parts))) is None:
             self._make_room()
             return
         if self._economy:
-            self._economy.note_pass(
-                sum(len(part.chunk.tokens) for part in parts.values()), time.perf_counter() - started
-            )
+            self._economy.note_pass(sum(len(chunk.tokens) for chunk in chunks), time.perf_counter() - started)
         for (job, part), rows in zip(parts.items(), logits, strict=True):
             slot, start = self._running[job], len(job.tokens)
             slot.tokens += part.chunk.tokens
@@ -195,6 +195,15 @@ class Scheduler:
         self._cache.release(slot)
         with self._wake:
             self._waiting.appendleft(job)
+
+
+def _prepare(parts: dict[Job, _Part]) -> None:
+    for job, part in parts.items():
+        try:
+            if part.chunk.outputs:
+                job.prepare()
+        except Exception as error:
+            job.fail(error)
 
 
 def _cells_for(jobs: list[Job]) -> int:

@@ -51,9 +51,19 @@ class Plan:
 
 
 def plan(
-    model: Footprint, *, window: int | None, gpu_layers: int | None, parallel: int | None, free_ram: int, free_vram: int
+    model: Footprint,
+    *,
+    window: int | None,
+    gpu_layers: int | None,
+    parallel: int | None,
+    free_ram: int,
+    free_vram: int,
+    is_shared: bool = False,
 ) -> Plan:
-    """What was asked for, with the rest filled in. Refuses what would exhaust the memory."""
+    """What was asked for, with the rest filled in. Refuses what would exhaust the memory.
+
+    If the GPU's memory `is_shared`, the cache is kept as small as on a CPU, since other programs want that memory too.
+    """
     every_layer = model.layers + 1
     windows = [window] if window else [min(size, model.trained_window or size) for size in _WINDOWS]
     needed = 0.0
@@ -62,11 +72,12 @@ def plan(
         fitting = min(max(int((free_vram - _GPU_RESERVE) / total * every_layer), 0), every_layer)
         layers = fitting if gpu_layers is None else every_layer if gpu_layers < 0 else min(gpu_layers, every_layer)
         layers = layers if free_vram else 0
-        if not window and size > 4096 and layers < every_layer and total - model.weight_bytes > _MODEST_CACHE:
+        has_own_memory = layers == every_layer and not is_shared
+        if not window and size > 4096 and not has_own_memory and total - model.weight_bytes > _MODEST_CACHE:
             continue
-        needed = total * (1 - layers / every_layer) + _HOST_RESERVE
+        needed = total * (1 if is_shared else 1 - layers / every_layer) + _HOST_RESERVE
         if needed <= free_ram:
-            spare = max(free_vram - _GPU_RESERVE - total, 0) * _GPU_SHARE if layers == every_layer else 0
+            spare = max(free_vram - _GPU_RESERVE - total, 0) * _GPU_SHARE if has_own_memory else 0
             room = size + int(spare / max(model.cache_bytes_per_token, 1))
             spare *= not model.state_bytes_per_sequence  # More requests would each need a state.
             requests = parallel or min(max(room // _CELLS_A_REQUEST if spare else 0, _FEW_REQUESTS), _MANY_REQUESTS)

@@ -62,6 +62,7 @@ _SORTED = [
     ("What is the capital of Peru?", ASKS),
     ("fyi the spare key is now with Tom", TELLS),
     ("when is the plumber coming", RECALLS),
+    ("What time is our club's meeting?", RECALLS),
     ("Write two lines for my aunt's birthday card.", ASKS),
     ("Remind me what I paid for the tent.", RECALLS),
     ("Thanks! And remember that I can't drive.", TELLS),

@@ -12,6 +12,7 @@ from leadrope.messages import Step, ToolCall, any_relevant, passages_of
 from leadrope.text.questions import only_asks
 
 CLOSE = 0.8  # A memory always gives its nearest. From this relevance on, a statement is about the same thing.
+_MAY_ANSWER = 0.3
 
 
 def with_needed_sources(state: RunState, runner: Runner) -> Generator[Event, None, RunState]:
@@ -25,13 +26,13 @@ def with_needed_sources(state: RunState, runner: Runner) -> Generator[Event, Non
     if kind == prompts.TELLS and (state.policy.judges or not has_other_sources):
         return replace(state, toolbox=toolbox.without(toolbox.sources))
     if kind == prompts.RECALLS and (has_other_sources or (is_alone and only_asks(task))):
-        return state
+        return _for_recall(state) if is_alone else state
 
     calls = [ToolCall(name, {"query": task[:MAX_QUERY]}) for name in sorted(toolbox.memories)]
     steps = list(runner.run(calls, state.offer()))
     may_ask = only_asks(task) or (kind == prompts.RECALLS and task[-1].isalnum())
     if is_alone and may_ask and (yield from _answer_it(steps, state)):
-        return state
+        return _for_recall(state)
     close = [one for one in passages_of(steps) if kind == prompts.RECALLS or one.relevance >= CLOSE]
     if close and has_other_sources:
         return state
@@ -42,10 +43,17 @@ def with_needed_sources(state: RunState, runner: Runner) -> Generator[Event, Non
     return replace(state, toolbox=toolbox.without(toolbox.memories))
 
 
+def _for_recall(state: RunState) -> RunState:
+    """Unlike documents, a person's remarks are not full of near misses, so an answer is given at even odds."""
+    recalling = replace(state, policy=replace(state.policy, least_support=state.policy.least_support and 0.5))
+    recalling.inquiry.hops = []  # Splitting such a question only asks it again.
+    return recalling
+
+
 def _answer_it(steps: Sequence[Step], state: RunState) -> Generator[Event, None, bool]:
     """A model sorts a question better once it sees what is remembered."""
     if not any_relevant(passages_of(steps)):
         return False
     trial = replace(state, transcript=state.transcript.branch())
     trial.transcript.add("", steps, (), ())
-    return ((yield from odds_of_enough(trial)) or 0) >= 0.5
+    return ((yield from odds_of_enough(trial)) or 0) >= _MAY_ANSWER
