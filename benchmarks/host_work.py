@@ -15,6 +15,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from random_models import read_tokenizer, write_model
 
 SEQUENCES, TOKENS = 32, 100
+SURENESS = 2.3  # Then 3% of the tokens are likely enough to count. SmolLM2 has 7%, and Granite 0.2%.
 SCHEMA = {"type": "array", "items": {"type": "string"}, "minItems": 5}
 
 
@@ -30,7 +31,7 @@ def main() -> None:
 
     llama_cpp.llama_decode = timed
     with tempfile.TemporaryDirectory() as folder:
-        path = write_model(Path(folder, "random.gguf"), read_tokenizer(parser.parse_args().vocabulary))
+        path = write_model(Path(folder, "random.gguf"), read_tokenizer(parser.parse_args().vocabulary), sureness=SURENESS)
         with leadrope.load(path, n_ctx=4096, parallel=SEQUENCES, formatter="chatml") as model:
             for name, output in (("warming up", SCHEMA), ("text", str), ("JSON", SCHEMA)):
                 decoding[0], started = 0.0, time.perf_counter()

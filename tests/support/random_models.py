@@ -21,7 +21,7 @@ def with_tokens(tokenizer, added=(), control=(), template=None):
 
 
 def write_model(
-    path, tokenizer, *, architecture="llama", name="random", favours=(), sliding_window=0, **writer_options
+    path, tokenizer, *, architecture="llama", name="random", favours=(), sliding_window=0, sureness=1, **writer_options
 ):
     """`favours` lists tokens that the model always prefers, the first one most."""
     random = np.random.default_rng(0)
@@ -45,7 +45,7 @@ def write_model(
         embedding[:, 0], output[:, 0] = 100, 0
         for rank, text in enumerate(reversed(favours)):
             output[tokens.index(text), 0] = 5 + 2 * rank
-    tensors = {"token_embd.weight": embedding, "output.weight": output, "output_norm.weight": np.ones(WIDTH)}
+    tensors = {"token_embd.weight": embedding, "output.weight": output * sureness, "output_norm.weight": np.ones(WIDTH)}
     if architecture == "lfm2":
         tensors["token_embd_norm.weight"] = tensors.pop("output_norm.weight")
     for number, layer in enumerate(layers):
