@@ -31,7 +31,9 @@ def main() -> None:
 
     llama_cpp.llama_decode = timed
     with tempfile.TemporaryDirectory() as folder:
-        path = write_model(Path(folder, "random.gguf"), read_tokenizer(parser.parse_args().vocabulary), sureness=SURENESS)
+        path = write_model(
+            Path(folder, "random.gguf"), read_tokenizer(parser.parse_args().vocabulary), sureness=SURENESS
+        )
         with leadrope.load(path, n_ctx=4096, parallel=SEQUENCES, formatter="chatml") as model:
             for name, output in (("warming up", SCHEMA), ("text", str), ("JSON", SCHEMA)):
                 decoding[0], started = 0.0, time.perf_counter()

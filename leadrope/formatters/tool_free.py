@@ -10,17 +10,23 @@ Request = Callable[[str], str]
 
 
 def without_tools(messages: Sequence[Message], sources: frozenset[str], request: Request) -> list[Message]:
-    """Move each task's results in front of it. Those of the tools in `sources` speak for themselves."""
+    """Move each task's results in front of it. Those of the tools in `sources` speak for themselves.
+
+    The request is about the last task alone.
+    """
+    last_task = max((position for position, message in enumerate(messages) if message.role == "user"), default=0)
     told: list[Message] = []
     task, findings, calls = "", list[str](), list[ToolCall]()
-    for message in messages:
+    for position, message in enumerate(messages):
         if message.calls:
             calls = list(message.calls)
         elif message.role == "tool":
             call = calls.pop(0)
             finding = message.content if call.name in sources else f"{show_call(call)} returned: {message.content}"
             findings.append(finding)
-            told[-1] = Message("user", "\n\n".join([*dict.fromkeys(findings), request(task)]))
+            told[-1] = Message(
+                "user", "\n\n".join([*dict.fromkeys(findings), request(task) if position > last_task else task])
+            )
         else:
             task, findings = message.content, []
             told.append(message)

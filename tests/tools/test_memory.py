@@ -102,6 +102,14 @@ def test_a_question_that_was_sorted_wrongly_is_still_answered_from_memory(memory
     assert Agent(sorting("Other", "Yes", "Marigold.", "No"), [memory]).run(WHAT).citations == (BOAT,)
 
 
+def test_beside_documents_a_remark_gets_a_second_look_and_memory_is_tried_first(memory, tmp_path):
+    (tmp_path / "note.txt").write_text("The harbour's boat is called Tern.")
+    tools = [memory, Documents(tmp_path / "note.txt", rerank=False)]
+    assert Chat(Agent(sorting("Personal", "No", "Good.", "No"), tools), memory.new_file()).send(BOAT).answer == "Good."
+    model = sorting("Personal", "Yes", "Marigold.", "No")
+    assert Agent(model, tools).run(WHAT).citations == (BOAT,) and "Tern" not in model.prompts[2]
+
+
 def test_what_bears_on_a_task_is_put_before_it_and_may_be_an_argument(memory):
     def berth_of(boat: str) -> int:
         return 7

@@ -72,6 +72,11 @@ _SORTED = [
     ("What was the name of the hotel that I booked?", RECALLS),
     ("How do I get wine out of a shirt?", ASKS),
 ]
+_IS_REQUEST = (
+    'You sort messages. Reply "Yes" if the user asks a question or asks you to do something. Reply "No" if they only '
+    "tell you something."
+)
+_REQUESTS = [(message, _NO if kind == TELLS else "Yes") for message, kind in _SORTED if not only_asks(message)]
 _LINE = grammars.from_regex(r"[^\n]{1,300}")
 _EARLIER_MESSAGES, _EARLIER_CHARACTERS = 4, 300
 
@@ -102,7 +107,11 @@ def standing_alone(writer: Writer, earlier: Sequence[Message], task: str) -> Gen
 
 def kind_of_message(writer: Writer, task: str) -> Generator[Event, None, str]:
     kinds = [RECALLS, ASKS] if only_asks(task) else [TELLS, RECALLS, ASKS]
-    return (yield from writer.judge(_after_examples(writer, _SORT, _SORTED, task), grammars.from_choices(kinds)))
+    kind = yield from writer.judge(_after_examples(writer, _SORT, _SORTED, task), grammars.from_choices(kinds))
+    if kind == RECALLS and task.endswith((".", "!", "。")):  # A remark about the user's life is often taken for one.
+        odds = yield from writer.odds(_after_examples(writer, _IS_REQUEST, _REQUESTS, task))
+        return TELLS if odds is not None and odds < 0.5 else kind
+    return kind
 
 
 def argument_for(writer: Writer, tool: Tool, question: str) -> Generator[Event, None, str]:

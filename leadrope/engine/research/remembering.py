@@ -25,13 +25,13 @@ def with_needed_sources(state: RunState, runner: Runner) -> Generator[Event, Non
     # A question that is taken for a remark would be answered with no look at the documents.
     if kind == prompts.TELLS and (state.policy.judges or not has_other_sources):
         return replace(state, toolbox=toolbox.without(toolbox.sources))
-    if kind == prompts.RECALLS and (has_other_sources or (is_alone and only_asks(task))):
-        return _for_recall(state) if is_alone else state
+    if kind == prompts.RECALLS and is_alone and only_asks(task):
+        return _for_recall(state)
 
     calls = [ToolCall(name, {"query": task[:MAX_QUERY]}) for name in sorted(toolbox.memories)]
     steps = list(runner.run(calls, state.offer()))
-    may_ask = only_asks(task) or (kind == prompts.RECALLS and task[-1].isalnum())
-    if is_alone and may_ask and (yield from _answer_it(steps, state)):
+    may_recall = toolbox.sources == toolbox.tools.keys() if kind == prompts.RECALLS else is_alone and only_asks(task)
+    if may_recall and (yield from _answer_it(steps, state)):
         return _for_recall(state)
     close = [one for one in passages_of(steps) if kind == prompts.RECALLS or one.relevance >= CLOSE]
     if close and has_other_sources:
@@ -45,7 +45,9 @@ def with_needed_sources(state: RunState, runner: Runner) -> Generator[Event, Non
 
 def _for_recall(state: RunState) -> RunState:
     """Unlike documents, a person's remarks are not full of near misses, so an answer is given at even odds."""
-    recalling = replace(state, policy=replace(state.policy, least_support=state.policy.least_support and 0.5))
+    policy = replace(state.policy, least_support=state.policy.least_support and 0.5)
+    toolbox = state.toolbox.without(state.toolbox.sources - state.toolbox.memories)
+    recalling = replace(state, policy=policy, toolbox=toolbox)
     recalling.inquiry.hops = []  # Splitting such a question only asks it again.
     return recalling
 

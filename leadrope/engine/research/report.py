@@ -18,9 +18,9 @@ from leadrope.shapes.shape import TextShape
 _REQUEST = (
     "Request: {}\nPlan a report that covers every part of this request. Give each section a short heading, and under "
     "it simple questions of fact that the text above or a further search can answer. Name the subject in each question."
-    " Write it like this:\n## Heading\n- Question?\n- Question?"
+    " On a bridge, a section could be:\n## History\n- When was the bridge built?\n- Who designed the bridge?"
 )
-_SECTION = r"## [^\n#*]{2,60}\n(?:- [^\n*()?？]{8,140}[?？]\n){1,3}"
+_SECTION = r"## [^\n#*]{2,60}\n(?:- [^\n*():?？]{8,140}[?？]\n){1,3}"
 _PLAN = TextShape(grammars.from_regex(f"{_SECTION}(?:\n{_SECTION}){{1,5}}"), "", str.strip)
 
 Research = Callable[[str, Context], Generator[Event, None, Run]]

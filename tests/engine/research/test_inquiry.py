@@ -139,3 +139,9 @@ def test_each_file_is_answered_alone_and_one_that_cannot_be_read_has_a_row(docum
         Agent(scripted("Mara Voss.", "Yes", "One fact.")), documents, question, str, as_json=True
     )
     assert json.loads(first)["answer"] == "Mara Voss."
+
+
+def test_the_check_of_a_follow_up_leaves_the_earlier_question_as_it_was(documents):
+    agent = Agent(model := scripted("Mara Voss.", "Yes", "Where was Mara Voss born?", "In Bergen.", "Yes"), [documents])
+    agent.run("Where was she born?", after=agent.run("Who designed Skerry Light?"))
+    assert model.prompts[-1].count("Proposed answer") == 1 and "Who designed Skerry Light?" in model.prompts[-1]
