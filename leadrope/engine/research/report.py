@@ -34,25 +34,25 @@ def write_report(state: RunState, research: Research) -> Generator[Event, None, 
         plan = (yield from state.writer.write_checked(messages, _PLAN, ())).text
     except OutputError:
         plan = ""
-    claims, runs, unanswered = list[Claim](), dict[str, Run](), list[str]()
+    claims, runs, notes = list[Claim](), dict[str, Run](), list[str]()
     for heading, questions in re.findall(r"^## (.+)((?:\n- .+)+)", plan, re.MULTILINE):
         found: list[Claim] = []
         for question in (line for line in questions.split("\n- ")[1:] if line not in runs):
             if not state.writer.deadline.passed:
                 runs[question] = yield from research(question, state.context)
             if question not in runs or not runs[question].claims:
-                unanswered.append(question)
+                was_stopped = question not in runs or runs[question].stop_reason == "max_seconds"
+                notes.append(f"{'There was no time for' if was_stopped else 'No answer was found to'}: {question}")
                 continue
             said = {claim.text for claim in (*claims, *found)}
             found += [claim for claim in runs[question].claims if claim.text not in said]
         claims += [Claim(f"## {heading.strip()}"), *found] if found else []
-    return _whole(state, claims, list(runs.values()), unanswered)
+    return _whole(state, claims, list(runs.values()), tuple(notes))
 
 
-def _whole(state: RunState, claims: Sequence[Claim], runs: Sequence[Run], unanswered: Sequence[str]) -> Run:
+def _whole(state: RunState, claims: Sequence[Claim], runs: Sequence[Run], notes: tuple[str, ...]) -> Run:
     text, is_late = "\n\n".join(claim.text for claim in claims) or None, state.writer.deadline.passed
     searches = (*state.context.steps_of_task, *(step for run in runs for step in run.steps[:-1]))
-    notes = tuple(f"No answer was found to: {question}" for question in unanswered)
     return Run(
         answer=text,
         stop_reason="max_seconds" if is_late else "answered" if claims else "not_found",
