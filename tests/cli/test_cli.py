@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -6,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import leadrope
+import leadrope.loading
 from leadrope import ToolCall, cli, grammars
 from leadrope.sources import database
 from leadrope.testing import ScriptedModel
@@ -134,7 +136,11 @@ def test_mistakes_get_one_line_before_any_model_is_loaded(command, arguments, me
 def test_models_pull_and_doctor(command, small_path):
     assert "yes" in next(line for line in command("models")[1].splitlines() if line.startswith("smollm2-135m"))
     assert small_path.samefile(command("pull", "smollm2-135m")[1].removesuffix("\n"))
-    assert {"build", "devices", "threads", "cache"} <= {line.split()[0] for line in command("doctor")[1].splitlines()}
+    facts = dict(
+        line.split(maxsplit=1) for line in command("doctor", model=leadrope.loading.load(small_path))[1].splitlines()
+    )
+    assert {"build", "devices", "threads", "cache"} <= facts.keys()
+    assert re.search(r"reads [1-9][\d,]* tokens a second and writes [1-9]", facts["speed"])
 
 
 def test_a_schema_as_an_editor_or_a_chat_leaves_it(command):

@@ -59,15 +59,15 @@ function showPending(pending) {
     $("problem").textContent = pending.failure;
     $("question").value ||= pending.question;
   }
-  if (!isBusy) return;
-  const [heading, steps] = $("pending").children;
-  setText(heading, pending.question);
-  setText($("draft").lastChild, pending.draft);
+  const { question = "", draft = "", steps = [] } = isBusy ? pending : {};
+  const [heading, list] = $("pending").children;
+  setText(heading, question);
+  setText($("draft").lastChild, draft);
   setText($("approval").querySelector("pre"), approval?.call ?? "");
-  $("draft").hidden = !pending.draft;
+  $("draft").hidden = !draft;
   $("approval").hidden = !approval;
-  if (steps.shown !== JSON.stringify(pending.steps)) steps.replaceChildren(...pending.steps.map(stepElement));
-  steps.shown = JSON.stringify(pending.steps);
+  if (list.shown !== JSON.stringify(steps)) list.replaceChildren(...steps.map(stepElement));
+  list.shown = JSON.stringify(steps);
 }
 
 // Setting the same text again would undo a selection, and be read aloud again.
