@@ -115,7 +115,7 @@ def test_what_bears_on_a_task_is_put_before_it_and_may_be_an_argument(memory):
         return 7
 
     tell(memory, BOAT)
-    model = sorting("Personal", ToolCall("berth_of", {"boat": "Marigold"}), "Berth 7.")
+    model = sorting("Other", ToolCall("berth_of", {"boat": "Marigold"}), "Berth 7.")
     run = Agent(model, [memory, Tool(berth_of, read_only=True)]).run("Where is my boat?")
     assert run.answer == "Berth 7." and f"Earlier I said: {BOAT}" in model.prompts[1]
 

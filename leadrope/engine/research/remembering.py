@@ -9,6 +9,7 @@ from leadrope.engine.research import prompts
 from leadrope.engine.research.steps import MAX_QUERY, odds_of_enough
 from leadrope.engine.state import RunState
 from leadrope.messages import Step, ToolCall, any_relevant, passages_of
+from leadrope.text import words
 from leadrope.text.questions import only_asks
 
 CLOSE = 0.8  # A memory always gives its nearest. From this relevance on, a statement is about the same thing.
@@ -33,7 +34,11 @@ def with_needed_sources(state: RunState, runner: Runner) -> Generator[Event, Non
     may_recall = toolbox.sources == toolbox.tools.keys() if kind == prompts.RECALLS else is_alone and only_asks(task)
     if may_recall and (yield from _answer_it(steps, state)):
         return _for_recall(state)
-    close = [one for one in passages_of(steps) if kind == prompts.RECALLS or one.relevance >= CLOSE]
+    found = passages_of(steps)
+    # A model makes up an argument that it was not told, so for functions one word in common is enough.
+    named = set() if is_alone or has_other_sources else set(words.keywords(task))
+    bearing = [one for one in found if one.relevance >= CLOSE or named.intersection(words.terms(one.text))]
+    close = found if kind == prompts.RECALLS else bearing
     if close and has_other_sources:
         return state
     if close:
