@@ -87,10 +87,11 @@ class RunState:
     @property
     def query_result(self) -> Step | None:
         """The task's last step, if that worked out the answer from the user's tables."""
-        last = [step for step in self.programs if step in self.context.steps_of_task[-1:] and not step.failed]
-        return next(
-            (s for s in last if s.outcome and s.outcome.is_answer and self.toolbox.tools[s.tool].holds_data), None
-        )
+        for step in self.context.steps_of_task[-1:]:
+            is_query = step.tool in self.toolbox.scripts and self.toolbox.tools[step.tool].holds_data
+            if is_query and not step.failed and step.outcome and step.outcome.is_answer:
+                return step
+        return None
 
     @property
     def answers_by_call(self) -> bool:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from leadrope.engine.research.steps import MAX_QUERY
 from leadrope.messages import Context
 from leadrope.retrieval.corpus import Corpus, DocumentName
 from leadrope.retrieval.embedding import AT_ONCE
@@ -12,7 +13,6 @@ from leadrope.retrieval.ranking import Helpers, helpers
 from leadrope.sources.document import Document
 from leadrope.system.ranges import check_range
 
-MAX_QUERY = 300
 MAX_CALLS = 8
 """Of one toolkit, in one task."""
 

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
+from leadrope.engine.research.steps import MAX_QUERY
 from leadrope.errors import SourceError, UsageError
 from leadrope.grammars.schema.document import Schema
 from leadrope.messages import Context, Passage, Step, any_relevant, passages_of
@@ -30,7 +31,7 @@ from leadrope.sources.web.search import Hit, engine_for
 from leadrope.system.ranges import check_range
 from leadrope.text import questions, words
 from leadrope.tool import Tool
-from leadrope.tools.queries import MAX_CALLS, MAX_QUERY, Query, helpers_for, passing_corpus, question_for
+from leadrope.tools.queries import MAX_CALLS, Query, helpers_for, passing_corpus, question_for
 
 log = logging.getLogger("leadrope")
 

@@ -18,9 +18,9 @@ _LINE = grammars.from_regex(r"[^\n]{1,200}")
 
 def answer_from_earlier_words(state: RunState) -> Generator[Event, None, Answer | None]:
     """Only if those words have what the answer adds to the question."""
-    *earlier, task = state.context.tasks
     if state.policy.reads_transcript or state.toolbox.tools or state.is_relayed or not state.is_prose:
         return None
+    *earlier, task = state.context.tasks
     if not ((only_asks(task) or task[-1].isalnum()) and (said := recalled(earlier, task))):
         return None
     request = Message("user", _REQUEST.format("\n".join(said), task))
