@@ -49,8 +49,7 @@ def ask(
             check_new(output)
         shape = shape_of(load_schema(schema) if schema else str)
         documents = Documents(*toolbox.docs, rerank=toolbox.rerank) if each and toolbox.docs else None
-        tools = replace(toolbox, docs=None).open(stack) if each else toolbox.open(stack)
-        agent = settings.agent(stack.enter_context(loading.load()), tools)
+        agent = settings.agent(*loading.load_with(replace(toolbox, docs=None) if each else toolbox, stack))
         if documents is not None:
             table = []
             for line in each_file.lines(agent, documents, question, shape, as_json=as_json):

@@ -36,10 +36,9 @@ def chat(
         )
     with ExitStack() as stack:
         with redirect_stdout(sys.stderr):
-            tools, shape = toolbox.open(stack), shape_of(load_schema(schema) if schema else str)
-        talk = leadrope.Chat(
-            settings.agent(stack.enter_context(loading.load()), tools), save or toolbox.new_chat_file()
-        )
+            shape = shape_of(load_schema(schema) if schema else str)
+            agent = settings.agent(*loading.load_with(toolbox, stack))
+        talk = leadrope.Chat(agent, save or toolbox.new_chat_file())
         if earlier := talk.history.context.tasks:
             last = printable(talk.history.messages[-1].content[:300])
             progress.print(f"Going on after {len(earlier)} turns. The last reply: {last}", style="dim")

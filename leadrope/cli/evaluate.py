@@ -44,7 +44,8 @@ def evaluate(
     reports: list[Report] = []
     try:
         with redirect_stdout(sys.stderr), ExitStack() as stack:  # What a user's tool prints is no part of the result.
-            cases, tools = first_of_each_group(read_cases(file or SUITE), limit), toolbox.open(stack, may_ask=False)
+            cases = first_of_each_group(read_cases(file or SUITE), limit)
+            tools = toolbox.with_searches(toolbox.open_own(stack), may_ask=False)
             options: dict[str, Any] = {"tool_files": toolbox.tools or ()}
             options |= {"output": load_schema(schema)} if schema else {}
             options |= {"follow": partial(display.follow, verbose=True)} if verbose else {}

@@ -61,8 +61,16 @@ class LoadOptions:
 class ModelOptions(LoadOptions):
     model: Annotated[str | None, _Model("--model", "-m", help="A name, GGUF path, Hub reference or server.")] = None
 
-    def load(self, **more: Any) -> "Model":
-        return leadrope.load(self.model, **self.settings, **more)
+    def load_with(
+        self, toolbox: "ToolOptions", stack: ExitStack, *, may_ask: bool = True, **more: Any
+    ) -> "tuple[Model, tuple[Tool, ...]]":
+        """The model is fetched and loaded while the tools that search are opened."""
+        from leadrope.system.background import in_background
+
+        own = toolbox.open_own(stack)  # Whatever is wrong with these shows before a model is fetched.
+        model = in_background(functools.partial(leadrope.load, self.model, **self.settings, **more))
+        tools = toolbox.with_searches(own, may_ask=may_ask)
+        return stack.enter_context(model.result()), tools
 
 
 @dataclass(frozen=True)
@@ -86,11 +94,11 @@ class ToolOptions:
 
         return chat_folder.opened(self.memory) / chat_folder.new_name() if self.memory else None
 
-    def open(self, stack: ExitStack, *, may_ask: bool = True) -> "tuple[Tool, ...]":
-        from leadrope.adapters import gather
+    def open_own(self, stack: ExitStack) -> list[object]:
+        """The tools that do not search. The options of those that do are only checked."""
         from leadrope.adapters.python_file import load_tools
-        from leadrope.cli import display
-        from leadrope.tools import MCP, Documents, Memory, Python, Tables, Web
+        from leadrope.retrieval.library import check_paths
+        from leadrope.tools import MCP, Python, Tables
 
         if not self.web and (self.searxng or self.engine or self.site or self.news):
             raise UsageError("`--searxng`, `--engine`, `--site` and `--news` need `--web`.")
@@ -98,12 +106,19 @@ class ToolOptions:
             raise UsageError(
                 "`--searxng` takes a server's URL, such as `http://localhost:8888`, in place of `--engine`."
             )
+        check_paths([path.expanduser() for path in self.docs or ()])
         things: list[object] = [tool for path in self.tools or () for tool in load_tools(path)]
-        things += [Documents(*self.docs, rerank=self.rerank)] if self.docs else []
-        things += [Memory(self.memory, rerank=self.rerank)] if self.memory else []
         things += [Tables(*self.table)] if self.table else []
         things += [Python()] if self.python else []
-        things += [stack.enter_context(MCP(server)) for server in self.mcp or ()]
+        return things + [stack.enter_context(MCP(server)) for server in self.mcp or ()]
+
+    def with_searches(self, own: list[object], *, may_ask: bool) -> "tuple[Tool, ...]":
+        from leadrope.adapters import gather
+        from leadrope.cli import display
+        from leadrope.tools import Documents, Memory, Web
+
+        things = own + ([Documents(*self.docs, rerank=self.rerank)] if self.docs else [])
+        things += [Memory(self.memory, rerank=self.rerank)] if self.memory else []
         if self.web:
             web = Web(
                 engine=self.searxng or self.engine or "duckduckgo",

@@ -31,8 +31,7 @@ def serve(
 
     with ExitStack() as stack:
         listener = stack.enter_context(serving.listen(host, port, api_key))
-        tools = toolbox.open(stack, may_ask=False)
-        agent = settings.agent(stack.enter_context(loading.load(parallel=parallel)), tools, may_ask=False)
+        agent = settings.agent(*loading.load_with(toolbox, stack, may_ask=False, parallel=parallel), may_ask=False)
         is_own = ip_address(listener.getsockname()[0]).is_loopback  # Elsewhere, a visitor is not the owner.
         if folder := toolbox.memory or (chat_folder.default() if is_own else None):
             log.info("The page's conversations are saved in %s", folder)

@@ -3,21 +3,27 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import huggingface_hub
 from huggingface_hub import constants, errors
 from huggingface_hub.file_download import repo_folder_name
+from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
 from leadrope.errors import DownloadError, LeadropeError
 from leadrope.models import safetensors, store
+from leadrope.models.download import download
 from leadrope.models.reference import DEFAULT_QUANTISATION, HubReference, parts, quantisation_of
+from leadrope.system.background import in_background
+from leadrope.system.disk import digest_of
 
 log = logging.getLogger("leadrope")
 
 # Its client would otherwise tell the Hub which programs are in use.
 constants.HF_HUB_DISABLE_TELEMETRY = True
 
+_SHA256_DIGITS = 64
 _DESCRIPTION = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 
 
@@ -49,15 +55,11 @@ def fetch(reference: HubReference) -> Path:
         files = huggingface_hub.list_repo_files(repository, revision=reference.revision)
 
     log.info("Downloading %s", repository)
-
-    def download(names: list[str]) -> list[Path]:
-        with _explained(repository):
-            return [Path(huggingface_hub.hf_hub_download(repository, n, revision=reference.revision)) for n in names]
-
+    get = partial(_files, repository, reference.revision)
     if file := reference.choose(files):
         if reference.file and file != reference.file:
             log.warning("`%s` has no `%s`; using `%s`, which is quantised alike.", repository, reference.file, file)
-        return download(parts(file))[0]
+        return get(parts(file))[0]
 
     ggufs = [file for file in files if file.endswith(".gguf")]
     weights = [file for file in files if file.endswith(".safetensors") and file.startswith("model")]
@@ -66,9 +68,9 @@ def fetch(reference: HubReference) -> Path:
         wanted = reference.file or reference.quantisation or DEFAULT_QUANTISATION
         raise HubRefused(f"`{repository}` has no `{wanted}`. It has: {offered}. Name one as `{repository}:Q8_0`.")
     quantisation = reference.quantisation or DEFAULT_QUANTISATION
-    folder = download([name for name in _DESCRIPTION if name in files])[0].parent
+    folder = get([name for name in _DESCRIPTION if name in files])[0].parent
     safetensors.check(folder, quantisation)  # Before gigabytes are fetched.
-    download(weights)
+    get(weights)
     return store.produce(_import_path(reference), lambda path: safetensors.convert(folder, path, quantisation))
 
 
@@ -79,8 +81,27 @@ def folder_with(repository: str, names: Sequence[str]) -> Path:
             return snapshot
     with _explained(repository):
         huggingface_hub.list_repo_files(repository)  # Offline, this fails at once, where a download would retry.
-        log.info("Downloading %s", repository)
-        return [Path(huggingface_hub.hf_hub_download(repository, name)).parent for name in names][-1]
+    log.info("Downloading %s", repository)
+    return _files(repository, None, names)[0].parent
+
+
+def _files(repository: str, revision: str | None, names: Sequence[str]) -> list[Path]:
+    with _explained(repository):
+        return [one.result() for one in [in_background(partial(_file, repository, revision, n)) for n in names]]
+
+
+def _file(repository: str, revision: str | None, name: str) -> Path:
+    """Weights are put where the client keeps them, so that it only has to link them."""
+    if name.endswith((".gguf", ".safetensors")):
+        url = huggingface_hub.hf_hub_url(repository, name, revision=revision)
+        if (tag := huggingface_hub.get_hf_file_metadata(url).etag or "").isalnum():
+            download(url, _cache_of(repository) / "blobs" / tag, build_hf_headers(), partial(_damage, tag))
+    return Path(huggingface_hub.hf_hub_download(repository, name, revision=revision))
+
+
+def _damage(tag: str, file: Path) -> str | None:
+    """The Hub's tag for a large file is its SHA-256."""
+    return "arrived damaged. Try again." if len(tag) == _SHA256_DIGITS and digest_of(file) != tag else None
 
 
 def _cache_of(repository: str) -> Path:

@@ -6,20 +6,15 @@ import logging
 import os
 import re
 from collections.abc import Sequence
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import httpx
-from tqdm.auto import tqdm
-
-from leadrope.errors import DownloadError, ModelError
+from leadrope.errors import ModelError
 from leadrope.models import hub, safetensors, store
 from leadrope.models.catalogue import ListedModel, catalogue
+from leadrope.models.download import download, shown
 from leadrope.models.reference import DEFAULT_QUANTISATION, HubReference, parts
-from leadrope.passwords import split_login
-from leadrope.system.networks import check_proxy
 
 log = logging.getLogger("leadrope")
 
@@ -52,8 +47,7 @@ def named(model: str | os.PathLike[str] | None) -> str | None:
 
 
 def holds_secret(name: str) -> bool:
-    """A login, or a query, which may be a token or a signature."""
-    return "://" in name and name != _shown(name)
+    return "://" in name and name != shown(name)
 
 
 def is_server(name: str) -> bool:
@@ -113,39 +107,19 @@ def _from_url(url: str) -> Path:
     address = urlsplit(url)
     if not address.path.lower().endswith(".gguf"):
         raise ModelError(
-            f"`{_shown(url)}` is not a `.gguf` file or a Hub repository. A server's model needs no fetching."
+            f"`{shown(url)}` is not a `.gguf` file or a Hub repository. A server's model needs no fetching."
         )
     addresses = [address._replace(path=path).geturl() for path in parts(address.path)]
     folder = store.stored(_digest(addresses[0]))
     targets = [folder / Path(path).name for path in parts(address.path)]
-    return [store.produce(t, partial(_download, a)) for a, t in zip(addresses, targets, strict=True)][0]  # noqa: RUF015
+    for part, target in zip(addresses, targets, strict=True):
+        download(part, target, {}, _not_gguf)
+    return targets[0]
 
 
-def _download(url: str, target: Path) -> None:
-    (address, login), shown = split_login(url), _shown(url)
-    try:
-        check_proxy(url)
-        with (
-            httpx.stream(
-                "GET", address, headers={"Authorization": login} if login else {}, follow_redirects=True, timeout=60
-            ) as response,
-            target.open("wb") as file,
-        ):
-            if response.is_error:
-                raise DownloadError(f"Cannot download `{shown}`: HTTP {response.status_code}.")
-            size = int(response.headers.get("content-length", 0)) or None
-            with tqdm(total=size, unit="B", unit_scale=True, desc="Downloading", disable=None) as progress:
-                for chunk in response.iter_bytes():
-                    progress.update(file.write(chunk))
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise DownloadError(f"Cannot download `{shown}`: {error}.") from None
-    with target.open("rb") as saved:
-        if saved.read(4) != b"GGUF":
-            raise DownloadError(f"`{shown}` did not give a GGUF file. It may be a web page about one.")
-
-
-def _shown(url: str) -> str:
-    return split_login(url)[0].partition("?")[0]
+def _not_gguf(file: Path) -> str | None:
+    with file.open("rb") as saved:
+        return None if saved.read(4) == b"GGUF" else "did not give a GGUF file. It may be a web page about one."
 
 
 def _digest(text: str) -> str:

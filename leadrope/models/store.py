@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
@@ -36,20 +37,28 @@ def delete(files: Iterable[Path]) -> int:
 
 
 def produce(target: Path, write: Callable[[Path], None]) -> Path:
-    """Have `write` make the file in a scratch folder, then move it into place. One process does; others wait."""
+    """Have `write` make the file in a scratch folder, then move it into place."""
     scratch = target.with_name(target.name + ".partial")
+    with writing(target):
+        if not target.exists():
+            scratch.mkdir(exist_ok=True)  # One that exists was left by a process that was killed.
+            try:
+                write(scratch / "model.gguf")
+                (scratch / "model.gguf").replace(target)
+            finally:
+                shutil.rmtree(scratch)
+    return target
+
+
+@contextmanager
+def writing(target: Path) -> Iterator[None]:
+    """One process writes a file; others wait."""
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(target.with_name(target.name + ".lock")):
-            if not target.exists():
-                scratch.mkdir(exist_ok=True)  # One that exists was left by a process that was killed.
-                try:
-                    write(scratch / "model.gguf")
-                    (scratch / "model.gguf").replace(target)
-                finally:
-                    shutil.rmtree(scratch)
+            yield
     except OSError as error:
+        setting = "LEADROPE_CACHE" if target.is_relative_to(cache_folder()) else "HF_HOME"
         raise ModelError(
-            f"Cannot write `{target}`: {error.strerror or error}. Make room, or set LEADROPE_CACHE to another folder."
+            f"Cannot write `{target}`: {error.strerror or error}. Make room, or set {setting} to another folder."
         ) from None
-    return target

@@ -43,6 +43,14 @@ def is_document(name: str) -> bool:
     return kind_of(name) in READERS or name.lower().endswith(ARCHIVE)
 
 
+def check_paths(paths: Sequence[Path], is_wanted: Callable[[str], bool] = is_document) -> None:
+    for path in paths:
+        if not path.exists():
+            raise SourceError(f"There is no folder or file `{path}`.")
+        if not path.is_dir() and not is_wanted(path.name):
+            raise SourceError(f"`{path}` is not a kind of file that can be read. These are: {KINDS}.")
+
+
 class Library:
     """Some folders and files. `refresh` makes `corpus` and `archives` what is in them now."""
 
@@ -52,11 +60,7 @@ class Library:
         is_wanted: Callable[[str], bool] = is_document,
         read: Callable[[Path], Document] = read_file,
     ) -> None:
-        for path in paths:
-            if not path.exists():
-                raise SourceError(f"There is no folder or file `{path}`.")
-            if not path.is_dir() and not is_wanted(path.name):
-                raise SourceError(f"`{path}` is not a kind of file that can be read. These are: {KINDS}.")
+        check_paths(paths, is_wanted)
         self._roots = {path.resolve(): path for path in paths}
         self._is_wanted, self._read = is_wanted, read
         self._index = Index(on_disk=True)

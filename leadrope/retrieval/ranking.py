@@ -15,6 +15,7 @@ from leadrope.models import embedder, reranker
 from leadrope.retrieval.corpus import Corpus
 from leadrope.retrieval.paragraphs import Paragraph, tokens_of
 from leadrope.system import cores
+from leadrope.system.background import in_background
 from leadrope.text import words
 
 log = logging.getLogger("leadrope")
@@ -36,8 +37,9 @@ class Helpers:
 
 @cache
 def helpers() -> Helpers | None:
+    other = in_background(reranker.load)
     try:
-        return Helpers(embedder.load(), reranker.load())
+        return Helpers(embedder.load(), other.result())
     except DownloadError as error:
         log.warning("Searching by keyword alone, since the models for meaning are not on disk. %s", error)
         return None

@@ -85,11 +85,11 @@ def test_a_gpu_that_the_build_cannot_use_is_pointed_out(random_path, monkeypatch
 def test_offloading_backs_off_when_the_gpu_is_fuller_than_it_said(small_path, monkeypatch):
     asked, real = [], native.Weights
 
-    def weights(path, *, gpu_layers=0, header_only=False):
+    def weights(path, *, gpu_layers=0, **options):
         asked.append(gpu_layers)
         if gpu_layers > 20:
             raise ModelError("out of memory")
-        return real(path, header_only=header_only)
+        return real(path, **options)
 
     monkeypatch.setattr(native, "gpus", lambda: [native.Gpu("Test GPU", 8 * GB, 8 * GB)])
     monkeypatch.setattr(native, "Weights", weights)

@@ -16,8 +16,8 @@ def test_it_gives_the_best_two_that_are_allowed_with_their_odds():
         exact = logits - np.logaddexp.reduce(logits.astype(np.float64))
         best, second = np.argsort(-np.where(mask, logits, -np.inf))[:2]
         pick, rival = Sampler(Sampling()).choose(logits, mask)
-        assert pick == (best, pytest.approx(exact[best], abs=1e-3))
-        assert rival == (second, pytest.approx(exact[second], abs=1e-3)) or exact[second] - exact[best] < -15.9
+        assert pick == (best, pytest.approx(exact[best], abs=5e-3))
+        assert rival == (second, pytest.approx(exact[second], abs=5e-3)) or exact[second] - exact[best] < -11.9
 
 
 @pytest.mark.parametrize("logit", [np.nan, np.inf])

@@ -93,6 +93,19 @@ def test_the_preamble_is_read_once_and_holds_none_of_the_task(first_reply):
     assert (afresh.text, afresh.usage.cached_tokens) == (again.text, 0)
 
 
+def test_a_kept_preamble_serves_another_that_begins_alike(small_path):
+    def first_reply(last_words):
+        with leadrope.load(small_path, n_ctx=1024) as model:
+            agent = leadrope.Agent(model, TOOLS, instructions=TEXT * 10 + last_words, max_tokens=24)
+            return next(event for event in agent.stream("Go") if isinstance(event, leadrope.events.Generated))
+
+    cold = first_reply("Be brief.")
+    store.delete(store.preambles().iterdir())
+    first_reply("Answer in French.")
+    warm = first_reply("Be brief.")
+    assert warm.text == cold.text and warm.usage.cached_tokens > preambles.MIN_TOKENS > cold.usage.cached_tokens
+
+
 def test_preambles_are_bounded(random_path, monkeypatch):
     for name in "abc":
         with leadrope.load(random_path, n_ctx=4096) as model:

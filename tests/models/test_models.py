@@ -154,6 +154,46 @@ def test_an_unknown_model(name, message):
         resolve(name)
 
 
+def ranged(body, tag, cut=None):
+    """As a file server does, but it hangs up after `cut` bytes of the file."""
+
+    def route(request):
+        is_same = request.headers.get("if-range") == tag
+        start = int(request.headers["range"][6:-1]) if is_same else 0
+        headers = {"etag": tag, "x_repo_commit": COMMIT, "content_length": len(body) - start}
+        request.reply(body[start:cut], 206 if start else 200, **headers)
+
+    return route
+
+
+@pytest.mark.parametrize(("later", "tag"), [(b"GGUF0123456789", '"1"'), (b"GGUFabcdefghijkl", '"2"')])
+def test_a_download_goes_on_where_it_stopped_unless_the_file_has_changed(site, tmp_path, monkeypatch, later, tag):
+    monkeypatch.setenv("LEADROPE_CACHE", str(tmp_path))
+    site.routes["/m.gguf"] = ranged(b"GGUF0123456789", '"1"', cut=8)
+    with pytest.raises(DownloadError):
+        resolve(f"{site.url}/m.gguf")
+    site.routes["/m.gguf"] = ranged(later, tag)
+    path = resolve(f"{site.url}/m.gguf")
+    assert path.read_bytes() == later and site.requests[-1].headers["range"] == "bytes=8-"
+    assert sorted(file.name for file in path.parent.iterdir()) == ["m.gguf", "m.gguf.lock"]
+
+
+def test_a_download_from_the_hub_resumes_and_is_checked(hub):
+    body, path = b"GGUF0123456789", "/me/m/resolve/main/m-Q4_K_M.gguf"
+    hub.add("me/m", {"m-Q4_K_M.gguf": body})
+    tag = f'"{hashlib.sha256(body).hexdigest()}"'
+    hub.site.routes[path] = ranged(body.replace(b"5", b"x"), tag)
+    assert "arrived damaged" in hub.resolve("me/m").stderr
+    hub.site.routes[path] = ranged(body, tag, cut=8)
+    assert "Cannot download" in hub.resolve("me/m").stderr
+    hub.site.routes[path] = ranged(body, tag)
+    hub.site.requests.clear()
+    assert hub.content("me/m") == body
+    assert [one.headers["range"] for one in hub.site.requests if (one.command, one.path) == ("GET", path)] == [
+        "bytes=8-"
+    ]
+
+
 def test_an_interrupted_import_leaves_nothing(tmp_path):
     def interrupted(path):
         path.write_bytes(b"half")

@@ -30,7 +30,7 @@ log = logging.getLogger("leadrope")
 MatcherName = Literal["llguidance", "llama.cpp"]
 
 # A pass cannot be interrupted, so on a CPU it is kept to a second or two.
-_CPU_BATCH, _GPU_BATCH = 128, 2048
+_CPU_BATCH, _GPU_BATCH = 256, 2048
 
 
 class LlamaBackend(Backend):
@@ -58,7 +58,7 @@ class LlamaBackend(Backend):
         if matcher not in ("llguidance", "llama.cpp"):
             raise UsageError(f'`matcher` must be "llguidance" or "llama.cpp", not {matcher!r}.')
 
-        footprint, gpus = _measure(path), native.gpus()
+        (footprint, in_place), gpus = _measure(path), native.gpus()
         footprint = replace(footprint, trained_window=longest_window or footprint.trained_window)
         if n_gpu_layers != 0 and (advice := machine.unused_gpu_advice()):
             log.warning(advice)
@@ -81,7 +81,7 @@ class LlamaBackend(Backend):
         while True:
             try:
                 batch = max(n_batch or (_GPU_BATCH if plan.gpu_layers else _CPU_BATCH), sequences)
-                self._weights, context = _open(path, plan, batch, sequences, threads)
+                self._weights, context = _open(path, plan, batch, sequences, threads, in_place=in_place)
                 break
             except ModelError:
                 if plan.cells == plan.window and (n_gpu_layers is not None or not plan.gpu_layers):
@@ -164,7 +164,8 @@ class LlamaBackend(Backend):
             yield self._vocabulary
 
 
-def _measure(path: Path) -> sizing.Footprint:
+def _measure(path: Path) -> tuple[sizing.Footprint, bool]:
+    """And whether a CPU should use its weights where they are."""
     try:
         with path.open("rb") as file:
             magic = file.read(4)
@@ -179,18 +180,19 @@ def _measure(path: Path) -> sizing.Footprint:
     try:
         if not header.writes_text:
             raise ModelError(f"`{path}` is not a chat model: it cannot write text. Pass an instruction-tuned model.")
-        if header.can_take_back:
-            return sizing.Footprint(header.size, header.cache_bytes_per_token, header.layers, header.trained_window)
-        per_token, per_sequence = recurrent_cache_bytes(path)
-        return sizing.Footprint(header.size, per_token, header.layers, header.trained_window, per_sequence)
+        per_token, per_sequence = (
+            (header.cache_bytes_per_token, 0) if header.can_take_back else recurrent_cache_bytes(path)
+        )
+        footprint = sizing.Footprint(header.size, per_token, header.layers, header.trained_window, per_sequence)
+        return footprint, header.reads_faster_in_place
     finally:
         header.free()
 
 
 def _open(
-    path: Path, plan: sizing.Plan, batch: int, sequences: int, threads: int
+    path: Path, plan: sizing.Plan, batch: int, sequences: int, threads: int, *, in_place: bool
 ) -> tuple[native.Weights, native.LlamaContext]:
-    weights = native.Weights(path, gpu_layers=plan.gpu_layers)
+    weights = native.Weights(path, gpu_layers=plan.gpu_layers, in_place=in_place and not plan.gpu_layers)
     try:
         return weights, native.LlamaContext(
             weights,

@@ -60,6 +60,10 @@ class Job:
         room = self._prompt_length + self._request.max_tokens - len(self.tokens) - 1
         return Guess(self._matcher.allowed(tokens[:room]), match)
 
+    def publish(self) -> None:
+        if fresh := self._output.release():
+            self.outbox.put(fresh)
+
     def prepare(self) -> None:
         """Work out what may come next, which needs no logits."""
         self._mask = self._matcher.mask()
@@ -103,8 +107,6 @@ class Job:
             self._finish("complete")
         elif len(tokens) >= room:
             self._finish("max_tokens")
-        elif fresh := self._output.release():
-            self.outbox.put(fresh)
 
     def _finish(self, ending: Ending) -> None:
         self.finished = True

@@ -107,7 +107,7 @@ def quantise(source: Path, target: Path, kind: str, threads: int) -> None:
     params = lib.llama_model_quantize_default_params()
     params.ftype, params.nthread = QUANTISATIONS[kind], threads
     _errors.clear()
-    if lib.llama_model_quantize(bytes(source), bytes(target), ctypes.byref(params)):
+    if _off_thread(lib.llama_model_quantize, bytes(source), bytes(target), ctypes.byref(params)):
         raise ModelError(f"Quantising to {kind} failed: {_reason()}.")
 
 
@@ -123,12 +123,13 @@ class Token(NamedTuple):
 class Weights:
     """A loaded GGUF. With `header_only`, its shapes and vocabulary without the weights themselves."""
 
-    def __init__(self, path: Path, *, gpu_layers: int = 0, header_only: bool = False) -> None:
+    def __init__(self, path: Path, *, gpu_layers: int = 0, in_place: bool = False, header_only: bool = False) -> None:
         _start()
         params = lib.llama_model_default_params()
         params.n_gpu_layers = gpu_layers
-        # Read rather than mapped: on a CPU most weights are repacked, and the mapping would count beside the copy.
-        params.load_mode = lib.LLAMA_LOAD_MODE_NONE
+        # Weights that are repacked for the CPU are not mapped, since the mapping would count beside the copy.
+        params.use_extra_bufts = not in_place
+        params.load_mode = lib.LLAMA_LOAD_MODE_MMAP if in_place else lib.LLAMA_LOAD_MODE_NONE
         params.no_alloc = header_only
         # SentencePiece puts a space before whatever it is given. `Vocabulary` adds it only where it belongs.
         overrides = (lib.llama_model_kv_override * 2)()
@@ -166,6 +167,12 @@ class Weights:
     def writes_text(self) -> bool:
         causal = self._architecture("attention.causal") != "false"
         return causal and self.eos >= 0 and not lib.llama_model_has_encoder(self.pointer)
+
+    @property
+    def reads_faster_in_place(self) -> bool:
+        """On x86, short of AMX, llama.cpp's tiled kernel for Q4_K reads prompts faster than its repacked one."""
+        is_q4_k = self._metadata("general.file_type") in (str(QUANTISATIONS["Q4_K_S"]), str(QUANTISATIONS["Q4_K_M"]))
+        return is_q4_k and "AVX2 = 1" in build_info() and "AMX" not in build_info()
 
     @property
     def cache_bytes_per_token(self) -> int:

@@ -12,8 +12,8 @@ from leadrope.backends.sampling import Sampling
 from leadrope.errors import ModelError
 
 PENALTY_WINDOW = 64
-# A token whose logit is this far under the best has a ten-millionth of its odds.
-_NEGLIGIBLE = 16
+# A token whose logit is this far under the best has six millionths of its odds.
+_NEGLIGIBLE = 12
 _DAMAGED = "The model gave no usable probabilities. Its file may be damaged: fetch it again."
 
 
@@ -32,20 +32,17 @@ class Sampler:
 
     def choose(self, logits: NDArray[np.float32], mask: Mask) -> tuple[Pick, Pick]:
         """An allowed token, and the best of the others."""
-        top = float(logits.max())
-        if not math.isfinite(top):
+        favourite = logits.argmax()
+        if not math.isfinite(top := float(logits[favourite])):
             raise ModelError(_DAMAGED)
-        likely = np.flatnonzero(logits > top - _NEGLIGIBLE)
-        gaps = logits[likely] - top
-        total = top + math.log(np.exp(gaps).sum())
+        likely = (logits > top - _NEGLIGIBLE).nonzero()[0]
+        total = top + math.log(np.exp(logits.take(likely) - top).sum())
         # Mostly the model's favourite is allowed, and then the unlikely tokens need not be looked at again.
-        if not self._has_penalties and mask[likely[gaps.argmax()]] and self._settings.temperature <= 1:
-            tokens = likely[mask[likely]]
-            scores = logits[tokens]
+        if mask[favourite] and not self._has_penalties and self._settings.temperature <= 1:
+            tokens = likely.compress(mask.take(likely))
         else:
-            scores = np.where(mask, logits, -np.inf)
-            self._penalise(scores)
-            scores = scores[tokens := np.flatnonzero(scores > -np.inf)]
+            tokens = (mask & (logits > -np.inf)).nonzero()[0]
+        scores = self._penalised(logits).take(tokens)
         if not len(tokens):
             raise ModelError(_DAMAGED)
         chosen = self._draw(scores) if self._settings.temperature else int(scores.argmax())
@@ -55,13 +52,14 @@ class Sampler:
         odds_of_rival = -math.inf if rival == token else float(logits[rival]) - total
         return Pick(token, float(logits[token]) - total), Pick(rival, odds_of_rival)
 
-    def _penalise(self, scores: NDArray[np.float32]) -> None:
-        settings = self._settings
+    def _penalised(self, logits: NDArray[np.float32]) -> NDArray[np.float32]:
         if not self._has_penalties:
-            return
+            return logits
+        settings, scores = self._settings, logits.copy()
         for token, count in Counter(self._recent).items():
             scores[token] *= 1 / settings.repeat_penalty if scores[token] > 0 else settings.repeat_penalty
             scores[token] -= settings.presence_penalty + settings.frequency_penalty * count
+        return scores
 
     def _draw(self, scores: NDArray[np.float32]) -> int:
         """llama.cpp's order: top-k, top-p, min-p, then the temperature."""

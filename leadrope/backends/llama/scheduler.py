@@ -122,16 +122,23 @@ class Scheduler:
         )
 
     def _restore(self, preamble: list[int], slot: Slot) -> None:
-        if self._preambles and len(preamble) - len(slot.tokens) >= MIN_TOKENS and self._preambles.has(preamble):
+        if not self._preambles or len(preamble) - len(slot.tokens) < MIN_TOKENS:
+            return
+        kept = self._preambles.nearest(preamble, may_cut=self._can_take_back)
+        if (shared := common_length(kept, preamble)) - len(slot.tokens) >= MIN_TOKENS:
             self._cache.clear(slot)
-            slot.tokens = list(preamble) if self._preambles.load(slot.sequence, preamble) else []
+            slot.tokens = list(kept) if self._preambles.load(slot.sequence, kept) else []
+            self._cache.cut(slot, shared)
             if slot.tokens and not self._can_take_back:
                 self._cache.checkpoint(slot)
 
     def _pass(self) -> None:
         if self._crowding:
             self._context.use_threads(self._crowding.threads())
-        parts, started = self._plan(), time.perf_counter()
+        parts = self._plan()
+        for job in self._running:  # Only now, so that callers wake during the pass and not while tokens are chosen.
+            job.publish()
+        started = time.perf_counter()
         chunks = [part.chunk for part in parts.values()]
         if (logits := self._context.decode(chunks, partial(_prepare, parts))) is None:
             self._make_room()

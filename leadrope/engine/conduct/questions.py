@@ -8,12 +8,13 @@ from typing import Any, Literal, cast, get_args
 
 from leadrope import grammars
 from leadrope.engine.events import Event
+from leadrope.engine.prompts.examples import after_examples
 from leadrope.engine.writer import Writer
 from leadrope.formatters.template import to_json
 from leadrope.formatters.tool_free import show_call
 from leadrope.grammars import Grammar
 from leadrope.grammars.nodes import choice, lexeme, repeat, seq
-from leadrope.messages import Message, ToolCall
+from leadrope.messages import ToolCall
 from leadrope.tool import Tool
 
 Wish = Literal["question", "command", "conditional"]
@@ -143,6 +144,5 @@ def _summary(tool: Tool) -> str:
 
 
 def ask(writer: Writer, lesson: tuple[Any, ...], question: str, grammar: Grammar) -> Generator[Event, None, str]:
-    instruction, *pairs = lesson
-    examples = [one for asked, reply in pairs for one in (Message("user", asked), Message("assistant", reply))]
-    return writer.judge([Message("system", instruction), *examples, Message("user", question)], grammar)
+    instructions, *examples = lesson
+    return writer.judge(after_examples(writer, instructions, examples, question), grammar)

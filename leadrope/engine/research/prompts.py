@@ -5,7 +5,8 @@ from collections.abc import Generator, Sequence
 
 from leadrope import grammars
 from leadrope.engine.events import Event
-from leadrope.engine.writer import NO_TASK, Writer
+from leadrope.engine.prompts.examples import after_examples
+from leadrope.engine.writer import Writer
 from leadrope.messages import Message
 from leadrope.text import words
 from leadrope.text.questions import only_asks
@@ -83,7 +84,7 @@ _EARLIER_MESSAGES, _EARLIER_CHARACTERS = 4, 300
 
 def split(writer: Writer, question: str) -> Generator[Event, None, list[str]]:
     """The simple questions that lead to its answer, in which `#1` is the first one's; none if it is simple."""
-    plan = yield from writer.judge(_after_examples(writer, _SPLIT, _SPLITS, question), _PLAN)
+    plan = yield from writer.judge(after_examples(writer, _SPLIT, _SPLITS, question), _PLAN)
     hops = re.findall(r"^\d\. (.+)", plan, re.MULTILINE)
     if EARLIER_ANSWER.search(plan):
         return hops
@@ -99,7 +100,7 @@ def standing_alone(writer: Writer, earlier: Sequence[Message], task: str) -> Gen
         " ".join(one.content.split())[:_EARLIER_CHARACTERS] for one in earlier if one.role != "tool" and not one.calls
     ]
     request = "\n".join([*said[-_EARLIER_MESSAGES:], f"Last message: {task}"])
-    restated = yield from writer.judge(_after_examples(writer, _RESTATE, _RESTATED, request), _LINE)
+    restated = yield from writer.judge(after_examples(writer, _RESTATE, _RESTATED, request), _LINE)
     adds_only_known = words.names(restated) | words.numbers(restated) <= set(words.terms(request))
     keeps_subject = words.names(task) | words.numbers(task) <= set(words.terms(restated))
     return restated if restated and adds_only_known and keeps_subject else task
@@ -107,9 +108,9 @@ def standing_alone(writer: Writer, earlier: Sequence[Message], task: str) -> Gen
 
 def kind_of_message(writer: Writer, task: str) -> Generator[Event, None, str]:
     kinds = [RECALLS, ASKS] if only_asks(task) else [TELLS, RECALLS, ASKS]
-    kind = yield from writer.judge(_after_examples(writer, _SORT, _SORTED, task), grammars.from_choices(kinds))
+    kind = yield from writer.judge(after_examples(writer, _SORT, _SORTED, task), grammars.from_choices(kinds))
     if kind == RECALLS and task.endswith((".", "!", "。")):  # A remark about the user's life is often taken for one.
-        odds = yield from writer.odds(_after_examples(writer, _IS_REQUEST, _REQUESTS, task))
+        odds = yield from writer.odds(after_examples(writer, _IS_REQUEST, _REQUESTS, task))
         return TELLS if odds is not None and odds < 0.5 else kind
     return kind
 
@@ -119,18 +120,9 @@ def argument_for(writer: Writer, tool: Tool, question: str) -> Generator[Event, 
     if not (tool.speciality and (possible := tool.speciality.arguments(question))):
         return ""
     examples = [(asked, _YES + argument if argument else _NO) for asked, argument in tool.speciality.examples]
-    messages = _after_examples(writer, _IS_FOR_TOOL.format(tool.description), examples, question)
+    messages = after_examples(writer, _IS_FOR_TOOL.format(tool.description), examples, question)
     if ((yield from writer.odds(messages)) or 0) < 0.5:
         return ""
     choices = [_YES + question[start:end] for start, end in words.phrases(question)]
     argument = (yield from writer.judge(messages, grammars.from_choices(choices))).removeprefix(_YES)
     return argument if argument in possible else ""
-
-
-def _after_examples(
-    writer: Writer, instructions: str, examples: Sequence[tuple[str, str]], request: str
-) -> list[Message]:
-    turns = (one for asked, reply in examples for one in (Message("user", asked), Message("assistant", reply)))
-    opening = [Message("system", instructions), *turns]
-    writer.keep_as_told([*opening, Message("user", NO_TASK)])
-    return [*opening, Message("user", request)]
