@@ -8,6 +8,10 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from huggingface_hub import constants
+
+from leadrope.models import embedder, hub, reranker
+from leadrope.retrieval.library import Library
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOK = json.loads((ROOT / "examples" / "colab.ipynb").read_text(encoding="utf-8"))
@@ -22,7 +26,7 @@ def colab(monkeypatch, tmp_path):
         state.pip.append(" ".join([*command[4:], env.get("CMAKE_ARGS", "")]))
         if command[4] == "download" and not state.has_wheel:
             raise subprocess.CalledProcessError(1, command)
-        if command[4] != "install":
+        if command[4] in ("download", "wheel"):
             Path(command[-1], "llama.whl").touch()
 
     def run(cells, **settings):
@@ -42,10 +46,10 @@ def colab(monkeypatch, tmp_path):
     return state
 
 
-def test_it_runs_from_top_to_bottom_and_resumes_after_a_disconnect(colab, site, duckduckgo):
+def test_it_runs_from_top_to_bottom_and_resumes_after_a_disconnect(colab, site, duckduckgo, monkeypatch, tmp_path):
     site.routes |= {f"/{n}": f"<title>Bridge {n}</title><h1>Bridge {n}</h1><p>{'It is long. ' * 30}" for n in range(3)}
     pages = [f"{site.url}/{n}" for n in range(3)]
-    settings = {"MODEL": "smollm2-135m", "PAGES": pages, "FIELDS": "title"}
+    settings = {"MODEL": "smollm2-135m", "PAGES": pages, "FIELDS": "title", "DOCUMENTS": ROOT / "examples" / "notes"}
     first = colab.run(CELLS, **settings)
     first["model"].close()
     assert colab.shown[0].startswith("# When did") and first["rows"].rows == 3
@@ -53,7 +57,18 @@ def test_it_runs_from_top_to_bottom_and_resumes_after_a_disconnect(colab, site, 
     for file, lines in (("rows.jsonl", 1), ("rows.jsonl.job", 4)):
         whole = (first["HOME"] / file).read_bytes().splitlines(keepends=True)
         (first["HOME"] / file).write_bytes(b"".join(whole[:lines]) + whole[lines][:20])
-    again = colab.run([*CELLS[:3], CELLS[-1]], **settings)
+    models = first["cache_folder"]() / "models"
+    (tmp_path / "new").mkdir()
+    (tmp_path / "new" / "models").symlink_to(models)
+    monkeypatch.setenv("LEADROPE_CACHE", str(tmp_path / "new"))
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(hub, "_files", lambda *_: pytest.fail("downloaded again"))
+    monkeypatch.setattr(Library, "_indexed", lambda *_: pytest.fail("indexed again"))
+    again = colab.run([*CELLS[:3], *CELLS[4:]], **settings)
+    assert len(again["documents"]) == 3 and again["documents"].inventory().waiting == 0
+    assert all(hub.folder_with(one.REPOSITORY, ["model.safetensors"]) for one in (embedder, reranker))
+    for copies in ("hub", "drive/MyDrive/leadrope/helpers"):
+        shutil.rmtree(tmp_path / copies)
     again["model"].close()
     rows = [json.loads(line) for line in (again["HOME"] / "rows.jsonl").read_text().splitlines()]
     assert sorted((row["source"], row["status"]) for row in rows) == [(page, "ok") for page in pages]
@@ -69,7 +84,8 @@ def test_the_wheel_follows_cuda_and_is_compiled_if_there_is_none(colab, monkeypa
     monkeypatch.setattr(subprocess, "getoutput", lambda command: f"release {cuda}, V" if "nvcc" in command else "7.5")
     colab.has_wheel = False
     colab.run(CELLS[:2])
-    download, build, _ = colab.pip
+    download, build, *_, helpers = colab.pip
+    assert helpers.split()[1] == ("onnxruntime-gpu<1.27" if cuda < "13" else "onnxruntime-gpu")
     assert f"/whl/{index} " in download and "-DGGML_CUDA=on -DCMAKE_CUDA_ARCHITECTURES=75" in build
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from leadrope.models import hub, safetensors, store
 Array = NDArray[np.float32]
 
 START, END, _UNKNOWN = 0, 2, 3
+_CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 _FILES = ("config.json", "sentencepiece.bpe.model", "model.safetensors")
 
 
@@ -21,7 +23,6 @@ class Encoder:
     """A model with XLM-R's vocabulary, which is fetched and imported if need be. Threads may share one."""
 
     def __init__(self, repository: str) -> None:
-        import onnxruntime
         from sentencepiece import SentencePieceProcessor
 
         folder = hub.folder_with(repository, _FILES)
@@ -32,11 +33,7 @@ class Encoder:
             tensors[f"embeddings.{name}_embeddings.weight"] for name in ("word", "position", "token_type")
         )
         self._positions = positions[-512:] + kinds[0]  # RoBERTa has two more, at the start, for padding.
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # A text to a thread is faster, and no idle thread spins.
-        graph = store.produce(store.stored(f"{repository.replace('/', '--')}.onnx"), partial(_import, folder))
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._session = _start(folder, repository.replace("/", "--"))
 
     def tokens(self, text: str, limit: int) -> list[int]:
         pieces = self._pieces.encode(text[: limit * 12].encode(errors="replace"))[:limit]
@@ -53,7 +50,23 @@ class Encoder:
         return result
 
 
-def _import(folder: Path, target: Path) -> None:
+def _start(folder: Path, name: str) -> Any:
+    """On an NVIDIA GPU if `onnxruntime-gpu` is installed and can use it. That has no kernels for 8-bit weights."""
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # A text to a thread is faster, and no idle thread spins.
+    if _CUDA in onnxruntime.get_available_providers():
+        onnxruntime.preload_dlls()
+        graph = store.produce(store.stored(f"{name}-float.onnx"), partial(_import, folder, quantised=False))
+        if _CUDA in (session := onnxruntime.InferenceSession(graph, options, [_CUDA, _CPU])).get_providers():
+            return session
+    graph = store.produce(store.stored(f"{name}.onnx"), partial(_import, folder, quantised=True))
+    return onnxruntime.InferenceSession(graph, options, [_CPU])
+
+
+def _import(folder: Path, target: Path, *, quantised: bool) -> None:
     from leadrope.models import encoder_graph  # It imports `onnx`, which takes a while, and is needed once.
 
-    encoder_graph.write(folder, target)
+    encoder_graph.write(folder, target, quantised=quantised)

@@ -1,4 +1,4 @@
-"""Imports a BERT from safetensors as an ONNX graph with 8-bit weights, since a publisher need not offer one."""
+"""Imports a BERT from safetensors as an ONNX graph, since a publisher need not offer one."""
 
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,10 @@ _LARGEST_WEIGHT = 64
 _FUSED = "com.microsoft"
 
 
-def write(folder: Path, target: Path) -> None:
+def write(folder: Path, target: Path, *, quantised: bool) -> None:
     """The graph takes one text's `embedded` tokens. It gives a classifier's logit, or else the mean of the states."""
     config = tokenizer.read_json(folder / "config.json")
-    graph = _Graph(folder, config["layer_norm_eps"])
+    graph = _Graph(folder, config["layer_norm_eps"], quantised)
     states = graph.normalised("embedded", "embeddings.LayerNorm")
     for layer in range(config["num_hidden_layers"]):
         states = graph.layer(states, f"encoder.layer.{layer}", config["num_attention_heads"])
@@ -35,11 +35,11 @@ def write(folder: Path, target: Path) -> None:
 
 
 class _Graph:
-    def __init__(self, folder: Path, epsilon: float) -> None:
+    def __init__(self, folder: Path, epsilon: float, quantised: bool) -> None:
         self.tensors = safetensors.mapped(folder / "model.safetensors")
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
-        self._epsilon = epsilon
+        self._epsilon, self._quantised = epsilon, quantised
 
     def layer(self, states: str, name: str, heads: int) -> str:
         parts = [self.linear(states, f"{name}.attention.self.{part}") for part in ("query", "key", "value")]
@@ -51,9 +51,11 @@ class _Graph:
         return self.normalised(mixed, f"{name}.output.LayerNorm")
 
     def linear(self, states: str, name: str) -> str:
-        weights = self.tensors[f"{name}.weight"].T
+        weights, bias = self.tensors[f"{name}.weight"].T, self.constant(self.tensors[f"{name}.bias"])
+        if not self._quantised:
+            return self.node("Add", self.node("MatMul", states, self.constant(weights)), bias)
         scales = np.abs(weights).max(axis=0) / _LARGEST_WEIGHT
-        rounded, bias = np.round(weights / scales).astype(np.int8), self.constant(self.tensors[f"{name}.bias"])
+        rounded = np.round(weights / scales).astype(np.int8)
         inputs = states, self.constant(rounded), self.constant(scales), "", bias
         return self.node("DynamicQuantizeMatMul", *inputs, domain=_FUSED)
 

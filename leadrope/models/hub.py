@@ -92,11 +92,17 @@ def _files(repository: str, revision: str | None, names: Sequence[str]) -> list[
 
 def _file(repository: str, revision: str | None, name: str) -> Path:
     """Weights are put where the client keeps them, so that it only has to link them."""
-    if name.endswith((".gguf", ".safetensors")):
-        url = huggingface_hub.hf_hub_url(repository, name, revision=revision)
-        if (tag := huggingface_hub.get_hf_file_metadata(url).etag or "").isalnum():
-            download(url, _cache_of(repository) / "blobs" / tag, build_hf_headers(), partial(_damage, tag))
-    return Path(huggingface_hub.hf_hub_download(repository, name, revision=revision))
+    link = partial(huggingface_hub.hf_hub_download, repository, name, revision=revision)
+    if not name.endswith((".gguf", ".safetensors")):
+        return Path(link())
+    url = huggingface_hub.hf_hub_url(repository, name, revision=revision)
+    about, root = huggingface_hub.get_hf_file_metadata(url), _cache_of(repository)
+    if not (tag := about.etag or "").isalnum() or (root / "snapshots" / str(about.commit_hash) / name).exists():
+        return Path(link())
+    weights = download(url, root / "blobs" / tag, build_hf_headers(), partial(_damage, tag))
+    if not (path := Path(link())).is_symlink():  # On a disk without links, the client has made a copy.
+        weights.unlink(missing_ok=True)
+    return path
 
 
 def _damage(tag: str, file: Path) -> str | None:

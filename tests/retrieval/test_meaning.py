@@ -1,6 +1,7 @@
 """Search by meaning, and the whole units that a search gives."""
 
 import numpy as np
+import onnxruntime
 import pytest
 from tokenizers import Tokenizer
 
@@ -50,6 +51,27 @@ def test_the_encoders_tell_an_answer_and_a_translation_from_the_rest():
     english, german, other = embedder.load().vectors(["The dog sleeps.", "Der Hund schläft.", "Taxes rose."])
     assert english @ german > 0.9 and english @ other < 0.3
     assert np.array_equal(english, embedder.load().vectors(["The dog sleeps."])[0])
+
+
+def test_the_graph_for_a_gpu_gives_the_vectors_that_the_index_holds(monkeypatch, tmp_path):
+    class OnTheCpu(onnxruntime.InferenceSession):
+        def __init__(self, graph, options, providers):
+            self.asked = []
+            super().__init__(graph, options, ["CPUExecutionProvider"])
+            self.asked = providers
+
+        def get_providers(self):
+            return self.asked
+
+    texts = ["The ferry leaves at seven.", "Die Fähre"]
+    stored = embedder.load().vectors(texts)
+    monkeypatch.setenv("LEADROPE_CACHE", str(tmp_path))
+    monkeypatch.setattr(
+        onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider", "CPUExecutionProvider"]
+    )
+    monkeypatch.setattr(onnxruntime, "InferenceSession", OnTheCpu)
+    assert (embedder.Embedder().vectors(texts) * stored).sum(axis=1).min() > 0.99
+    assert [file.name.endswith("-float.onnx") for file in tmp_path.rglob("*.onnx")] == [True]
 
 
 def test_words_work_while_meaning_catches_up_and_a_later_process_goes_on(tmp_path, monkeypatch, caplog):
