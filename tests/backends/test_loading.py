@@ -146,3 +146,13 @@ PHI_3 = Footprint(int(2.4 * GB), 393_216, 32, 4096)
 def test_window_layers_and_sequences_follow_the_memory(model, given, expected):
     defaults = {"window": None, "gpu_layers": None, "parallel": None, "free_ram": 16 * GB, "free_vram": 0}
     assert plan(model, **defaults | given) == expected
+
+
+@pytest.mark.parametrize("model", [QWEN_4B, PHI_3])
+@pytest.mark.parametrize("helpers_first", [True, False])
+def test_a_t4_holds_every_layer_and_the_helpers_whichever_loads_first(model, helpers_first):
+    t4, helpers = 15 * GB, 1 * GB  # 170 MB of weights, and a generous guess at CUDA's libraries.
+    free = t4 - helpers * helpers_first
+    chosen = plan(model, window=None, gpu_layers=None, parallel=None, free_ram=12 * GB, free_vram=free)
+    assert chosen.gpu_layers == model.layers + 1 and chosen.parallel >= 8
+    assert model.bytes_for(chosen.cells, chosen.parallel) + helpers + GB < t4
