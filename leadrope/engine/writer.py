@@ -104,13 +104,12 @@ class Writer:
                 "Shorten it, or give it as a document."
             )
 
-    def keep(self, opening: Sequence[Message], tools: Sequence[Definition] = ()) -> None:
-        """Let the backend keep on disk what the next prompts share with these, which hold nothing of a task."""
-        self.keep_as_told([*opening, Message("user", NO_TASK)], tools)
+    def keep(self, messages: Sequence[Message], tools: Sequence[Definition] = (), *, is_ours: bool = False) -> None:
+        """Let the backend keep on disk what the next prompts share with these, which have `NO_TASK` for the task.
 
-    def keep_as_told(self, messages: Sequence[Message], tools: Sequence[Definition] = ()) -> None:
-        """As `keep`, for messages that have `NO_TASK` where the task will stand."""
-        if self.may_keep:
+        Unless the text `is_ours`, that is done only if the run `may_keep` its instructions and tools.
+        """
+        if self.may_keep or is_ours:
             self._preamble = self.formatter.render(messages, tools)
 
     def begin(self, messages: Sequence[Message], tools: Sequence[Definition] = ()) -> Generator[Event, None, Prompt]:

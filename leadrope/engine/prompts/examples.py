@@ -12,5 +12,5 @@ def after_examples(
     """The examples hold nothing of the user's, so they are read once and kept on disk."""
     turns = (one for asked, reply in examples for one in (Message("user", asked), Message("assistant", reply)))
     opening = [Message("system", instructions), *turns]
-    writer.keep_as_told([*opening, Message("user", NO_TASK)])
+    writer.keep([*opening, Message("user", NO_TASK)], is_ours=True)
     return [*opening, Message("user", question)]

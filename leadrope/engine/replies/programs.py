@@ -10,6 +10,7 @@ from leadrope.engine.events import Event
 from leadrope.engine.prompts import window
 from leadrope.engine.replies.decisions import Answer, Calls
 from leadrope.engine.state import RunState
+from leadrope.engine.writer import NO_TASK
 from leadrope.formatters import Prompt, fences
 from leadrope.grammars import Grammar
 from leadrope.grammars.nodes import NEVER, choice
@@ -85,7 +86,7 @@ def _prompt(state: RunState, offered: dict[str, Script]) -> Generator[Event, Non
         return (*(yield from writer.begin([*system, Message("user", _repair_request(state))])), _BEFORE_A_REPAIR)
     hints = [*(script.hint(state.context) for script in offered.values()), _usable(state)]
     messages = yield from state.transcript.fitted(retell=partial(_retold, state.toolbox, opening, hints))
-    writer.keep(opening)
+    writer.keep([*opening, Message("user", NO_TASK)])
     return (yield from writer.begin(messages)) + writer.prose_marker
 
 

@@ -33,7 +33,7 @@ def ask_for_a_step(state: RunState, offer: Offer) -> Generator[Event, None, Call
         return Answer()
     writer, retell = state.writer, partial(retold, state.definitions)
     if all(map(is_described, state.definitions)):
-        writer.keep_as_told(retell([*state.transcript.preamble[:1], Message("user", NO_TASK)]))
+        writer.keep(retell([*state.transcript.preamble[:1], Message("user", NO_TASK)]))
     messages = yield from state.transcript.fitted(retell=retell, extra=_THINKING)
     prompt = (yield from writer.begin(messages)) + writer.prose_marker
     barred = state.objection and state.objection.barred

@@ -13,14 +13,14 @@ from leadrope.engine.policy import Doubt
 from leadrope.engine.replies import doubts
 from leadrope.engine.replies.decisions import Answer, Calls
 from leadrope.engine.state import RunState
-from leadrope.engine.writer import Mistake, Prose
+from leadrope.engine.writer import NO_TASK, Mistake, Prose
 from leadrope.formatters import Prompt
 from leadrope.formatters.calls import MAX_CALLS
 from leadrope.formatters.dates import with_iso_dates
 from leadrope.formatters.formatter import is_described
 from leadrope.formatters.template import to_json
 from leadrope.grammars import Grammar
-from leadrope.messages import WRITE_MESSAGE, ToolCall
+from leadrope.messages import WRITE_MESSAGE, Message, ToolCall
 from leadrope.shapes import PROSE
 
 
@@ -41,7 +41,7 @@ def ask_for_calls(state: RunState, offer: Offer) -> Generator[Event, None, Calls
     told = "\n".join(message.content for message in messages).replace(date.today().isoformat(), "", 1)
     # A shortlist of tools follows from the task, so it is neither worth keeping nor free of the task's traces.
     if all(map(is_described, definitions)):
-        writer.keep([message for message in messages[:1] if message.role == "system"], definitions)
+        writer.keep([*(one for one in messages[:1] if one.role == "system"), Message("user", NO_TASK)], definitions)
     prompt = yield from writer.begin(messages, definitions)
     thought = yield from state.strategy.thought(writer, prompt)
     decision = yield from _reply(state, (*prompt, thought) if thought else prompt, offer, told)

@@ -8,12 +8,11 @@ from leadrope.engine.events import Called, Event, Returned
 from leadrope.engine.research import prompts
 from leadrope.engine.research.steps import MAX_QUERY, odds_of_enough
 from leadrope.engine.state import RunState
-from leadrope.messages import Step, ToolCall, any_relevant, passages_of
+from leadrope.messages import Passage, Step, ToolCall, any_relevant, passages_of
 from leadrope.text import words
 from leadrope.text.questions import only_asks
 
 CLOSE = 0.8  # A memory always gives its nearest. From this relevance on, a statement is about the same thing.
-_MAY_ANSWER = 0.3
 
 
 def with_needed_sources(state: RunState, runner: Runner) -> Generator[Event, None, RunState]:
@@ -22,6 +21,7 @@ def with_needed_sources(state: RunState, runner: Runner) -> Generator[Event, Non
     if not (toolbox.memories and state.policy.is_supervised):
         return state
     has_other_sources, is_alone = toolbox.sources != toolbox.memories, toolbox.memories == toolbox.tools.keys()
+    has_only_functions = not (is_alone or has_other_sources)
     kind = yield from prompts.kind_of_message(state.writer, task[-MAX_QUERY:])
     # A question that is taken for a remark would be answered with no look at the documents.
     if kind == prompts.TELLS and (state.policy.judges or not has_other_sources):
@@ -35,10 +35,7 @@ def with_needed_sources(state: RunState, runner: Runner) -> Generator[Event, Non
     if may_recall and (yield from _answer_it(steps, state)):
         return _for_recall(state)
     found = passages_of(steps)
-    # A model makes up an argument that it was not told, so for functions one word in common is enough.
-    named = set() if is_alone or has_other_sources else set(words.keywords(task))
-    bearing = [one for one in found if one.relevance >= CLOSE or named.intersection(words.terms(one.text))]
-    close = found if kind == prompts.RECALLS else bearing
+    close = found if kind == prompts.RECALLS else _bearing_on(task, found, for_functions=has_only_functions)
     if close and has_other_sources:
         return state
     if close:
@@ -46,6 +43,12 @@ def with_needed_sources(state: RunState, runner: Runner) -> Generator[Event, Non
         yield from map(Returned, steps)
         state.transcript.bear_in_mind([passage.text for passage in close], steps)
     return replace(state, toolbox=toolbox.without(toolbox.memories))
+
+
+def _bearing_on(task: str, found: Sequence[Passage], *, for_functions: bool) -> list[Passage]:
+    """A model makes up an argument that it was not told, so for functions one word in common is enough."""
+    named = set(words.keywords(task)) if for_functions else set()
+    return [one for one in found if one.relevance >= CLOSE or named.intersection(words.terms(one.text))]
 
 
 def _for_recall(state: RunState) -> RunState:
@@ -63,4 +66,4 @@ def _answer_it(steps: Sequence[Step], state: RunState) -> Generator[Event, None,
         return False
     trial = replace(state, transcript=state.transcript.branch())
     trial.transcript.add("", steps, (), ())
-    return ((yield from odds_of_enough(trial)) or 0) >= _MAY_ANSWER
+    return ((yield from odds_of_enough(trial)) or 0) >= state.policy.least_recall

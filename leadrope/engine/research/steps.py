@@ -13,7 +13,6 @@ from leadrope.messages import Message, ToolCall, passages_of
 from leadrope.text.questions import is_broad
 
 MAX_QUERY = 300
-_PLAINLY_RELEVANT = 0.9965  # Then the model is not asked whether it has enough, and only its answer is checked.
 _IS_ENOUGH = "Does the text above give the answer to this question? Answer Yes or No."
 _BRIEFLY = "Answer with only a name, a date or a few words, from the text above."
 _FEW_WORDS = grammars.from_regex(r"[^\n.(,]{1,60}(?:\.[^\n.(,]{1,30})?\.?")
@@ -35,7 +34,8 @@ def opening_calls(state: RunState, offer: Offer) -> Generator[Event, None, list[
 def go_on(state: RunState, offer: Offer) -> Generator[Event, None, Calls | Answer]:
     """After a search."""
     inquiry = state.inquiry
-    is_plain = any(passage.relevance >= _PLAINLY_RELEVANT for passage in passages_of(offer.context.steps_of_task))
+    read = passages_of(offer.context.steps_of_task)
+    is_plain = any(passage.relevance >= state.policy.plainly_relevant for passage in read)
     if inquiry.hops is None and not inquiry.has_failed and (is_plain or (yield from _is_enough(state))):
         return Answer()
     if inquiry.hops is None:

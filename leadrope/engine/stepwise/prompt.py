@@ -1,4 +1,4 @@
-"""The prompt for steps. The examples come first, so that all agents share them in the cache."""
+"""The prompt for steps. The examples come before the functions, so that agents can share them in the cache."""
 
 from collections.abc import Sequence
 
