@@ -10,12 +10,10 @@ import re
 import shutil
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from statistics import median
 
@@ -27,6 +25,7 @@ from leadrope.collect.copies import Copies
 from leadrope.collect.journal import Entry, Journal, journal_of
 from leadrope.collect.outputs.output import output_at
 from leadrope.collect.outputs.report import write_report
+from loopback import serving
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from oracle import oracle
@@ -34,25 +33,16 @@ from oracle import oracle
 FIELDS = "title, price:float, maker, code, due:date"
 
 
-class Shop(BaseHTTPRequestHandler):
-    def do_GET(self) -> None:
-        n = self.path.strip("/")
-        facts = f"<p class=a>Price: ${n}.50<p class=b>Now ${n}.25<p class=c>Maker: Acme {n}<p class=d>Code: X{n}"
-        terms = "".join(f"<p>Our terms, clause {clause}: we send all goods by sea." for clause in range(100))
-        self.send_response(200)
-        self.end_headers()
-        self.wfile.write(f"<h1>Braided lead rope {n}</h1>{facts}<p class=e>Due: 2024-03-25<div>{terms}".encode())
-
-    def log_message(self, *_: object) -> None:
-        pass
+def offer(n: int) -> bytes:
+    facts = f"<p class=a>Price: ${n}.50<p class=b>Now ${n}.25<p class=c>Maker: Acme {n}<p class=d>Code: X{n}"
+    terms = "".join(f"<p>Our terms, clause {clause}: we send all goods by sea." for clause in range(100))
+    return f"<h1>Braided lead rope {n}</h1>{facts}<p class=e>Due: 2024-03-25<div>{terms}".encode()
 
 
 def build(output: Path, rows: int) -> None:
-    with ThreadingHTTPServer(("127.0.0.1", 0), Shop) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        urls = [f"http://127.0.0.1:{server.server_port}/{777770 + n}" for n in range(5)]
+    with serving(offer) as site:
+        urls = [f"{site}/{777770 + n}" for n in range(5)]
         collect(urls, FIELDS, output=output, model=oracle(), delay=0, progress=False)
-        server.shutdown()
     with closing(Journal(journal_of(output))) as journal:
         first, copies = next(journal.entries()), Copies(output)
         text, page = json.dumps(first.rows[0].as_json()), copies.get(first.pages[""])

@@ -35,7 +35,7 @@ _CONNECT_SECONDS, _RECOUNT_SECONDS = 20, 5
 _MAX_PARALLEL = 128
 
 
-class Order(NamedTuple):
+class ModelSpec(NamedTuple):
     """Which model the workers are to load."""
 
     model: str
@@ -43,13 +43,13 @@ class Order(NamedTuple):
     loading: dict[str, Any]
 
 
-def model_on(address: str, order: Order) -> Model:
-    backend = _ClusterBackend(address, order)
-    return Model(backend, order.loading.get("formatter") or backend.family)
+def model_on(address: str, spec: ModelSpec) -> Model:
+    backend = _ClusterBackend(address, spec)
+    return Model(backend, spec.loading.get("formatter") or backend.family)
 
 
 class _ClusterBackend(Backend):
-    def __init__(self, address: str, order: Order) -> None:
+    def __init__(self, address: str, spec: ModelSpec) -> None:
         require("cluster", "distributed")
         from distributed import Client
 
@@ -57,7 +57,7 @@ class _ClusterBackend(Backend):
             self._client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError) as error:
             raise ModelError(f"Cannot reach the Dask scheduler at `{address}`: {error}") from None
-        self._address, self._order, self.name = address, pickle.dumps(order), order.weights
+        self._address, self._spec, self.name = address, pickle.dumps(spec), spec.weights
         self._workers: dict[str, int] | None = None
         self._assigned = WeakKeyDictionary[threading.Thread, str]()
         self._counted_at, self._lock = -math.inf, threading.RLock()
@@ -94,7 +94,7 @@ class _ClusterBackend(Backend):
 
         # A worker dies of a task that it cannot unpickle. A lambda is sent whole, and this one needs only Python.
         work = pickle.dumps(
-            functools.partial(_serve, _release(), self._order, pickle.dumps((method, arguments, options)))
+            functools.partial(_serve, _release(), self._spec, pickle.dumps((method, arguments, options)))
         )
         try:
             where = {"workers": [worker], "allow_other_workers": True} if (worker := self._own_worker()) else {}
@@ -153,14 +153,14 @@ _loading = threading.Lock()
 _models: dict[bytes, Model] = {}
 
 
-def _serve(release: str, order: bytes, call: bytes) -> Any:
+def _serve(release: str, spec: bytes, call: bytes) -> Any:
     from distributed import get_worker
 
     worker = get_worker()
     try:
         if release != _release():  # Before anything is unpickled, which another release may fail to do.
             raise ModelError(f"it has leadrope {_release()}, and the job {release}.")
-        model = _model(order, min(worker.state.nthreads, _MAX_PARALLEL))
+        model = _model(spec, min(worker.state.nthreads, _MAX_PARALLEL))
         backend = model.backend
         method, arguments, options = pickle.loads(call)
         if method == "describe":
@@ -172,12 +172,12 @@ def _serve(release: str, order: bytes, call: bytes) -> Any:
 
 def _model(pickled: bytes, parallel: int) -> Model:
     """It stays for the next job."""
-    order: Order = pickle.loads(pickled)
+    spec: ModelSpec = pickle.loads(pickled)
     with _loading:
         if pickled not in _models:
             _models.clear()  # The old one is freed once no job is using it.
-            _models[pickled] = load(order.model, **{"parallel": parallel, **order.loading})
+            _models[pickled] = load(spec.model, **{"parallel": parallel, **spec.loading})
         model = _models[pickled]
-    if model.backend.name != order.weights:
-        raise ModelError(f"its `{order.model}` is {model.backend.name}, and the job's is {order.weights}.")
+    if model.backend.name != spec.weights:
+        raise ModelError(f"its `{spec.model}` is {model.backend.name}, and the job's is {spec.weights}.")
     return model

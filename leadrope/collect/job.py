@@ -2,9 +2,8 @@
 
 import math
 import os
-import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,10 +12,10 @@ import httpx
 
 from leadrope.adapters import ToolLike, gather
 from leadrope.backends.remote.chat_backend import Engine
-from leadrope.collect.cluster import Order, model_on
+from leadrope.collect.cluster import ModelSpec, model_on
 from leadrope.collect.copies import Copies
 from leadrope.collect.crawl import Crawl
-from leadrope.collect.extraction.asking import Asker
+from leadrope.collect.extraction.asker import Asker
 from leadrope.collect.extraction.extractor import Extractor
 from leadrope.collect.extraction.sites import Sites, rules_of
 from leadrope.collect.frontier import Frontier
@@ -25,26 +24,26 @@ from leadrope.collect.marks import counts
 from leadrope.collect.moves import follow_moves
 from leadrope.collect.outputs.output import output_at
 from leadrope.collect.outputs.report import check_report, is_report, write_report
-from leadrope.collect.reader import PageReader
-from leadrope.collect.resume import ModelLike, check_server, locked, name_for, open_job
+from leadrope.collect.resume import ModelLike, check_server, name_for, open_job
 from leadrope.collect.rows import Row
 from leadrope.collect.scheduler import JobScheduler, Visiting
 from leadrope.collect.schema import form_of
 from leadrope.collect.sources import Search, Sitemap, Source, SourceLike, named_sources, tasks
-from leadrope.collect.tasks import ANSWER, Researcher
+from leadrope.collect.tasks import ANSWER, TaskRunner
 from leadrope.collect.visitor import Visitor
 from leadrope.engine.model import Model
-from leadrope.errors import JobError, UsageError
+from leadrope.errors import UsageError
 from leadrope.loading import load
 from leadrope.messages import Usage
 from leadrope.passwords import logins_in, without_logins, without_passwords
 from leadrope.sources.web.browser import Browser
 from leadrope.sources.web.fetch import Fetcher
 from leadrope.system.deadline import Deadline
+from leadrope.system.disk import alone_on, as_job_error
 from leadrope.system.ranges import check_range
 
 _FETCHING_AHEAD = 8
-_PATIENCE = 300
+_MAX_WAIT_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -130,7 +129,7 @@ def collect(
         report: An HTML file to write, with a table of the rows and their evidence.
         loading: More arguments for `leadrope.load`.
     """
-    check_range("delay", delay, 0, _PATIENCE)
+    check_range("delay", delay, 0, _MAX_WAIT_SECONDS)
     check_range("parallel", parallel, 1, 128, whole=True)
     check_range("limit", limit, 0, whole=True)
     crawl, toolbox = Crawl(follow, next_pages, match), gather(tools)
@@ -153,11 +152,11 @@ def collect(
     own_files = {target.path, journal_of(target.path), rules_of(target.path)}
     own_files |= {report} if report and not is_report(report) else set()
     fetcher = Fetcher(
-        [allow_hosts] if isinstance(allow_hosts, str) else list(allow_hosts), gap=delay, patience=_PATIENCE
+        [allow_hosts] if isinstance(allow_hosts, str) else list(allow_hosts), gap=delay, patience=_MAX_WAIT_SECONDS
     )
     cancelled = Deadline()
 
-    with explained(target.path), locked(target.path), ExitStack() as stack:
+    with as_job_error(target.path), alone_on(target.path), ExitStack() as stack:
         if report == target.path:
             raise UsageError("The report and the output need a file each.")
         if report:
@@ -171,7 +170,7 @@ def collect(
             target.end(journal)
             journal = stack.enter_context(closing(journal.begin_refresh()))
 
-        spenders: list[Asker | Researcher] = []
+        model_users: list[Asker | TaskRunner] = []
 
         def prepare() -> Visiting:
             options = {"parallel": parallel} if parallel else {}
@@ -185,12 +184,11 @@ def collect(
                 return parallel or loaded.backend.parallel
 
             if task is not None:
-                spenders.append(researcher := Researcher(loaded, toolbox, form if schema else None, cancelled))
-                return Visiting(researcher.visit, at_once)
-            spenders.append(asker := Asker(loaded, at_once, cancelled))
+                model_users.append(runner := TaskRunner(loaded, toolbox, form if schema else None, cancelled))
+                return Visiting(runner.visit, at_once)
+            model_users.append(asker := Asker(loaded, at_once, cancelled))
             sites = Sites(rules_of(target.path), journal.header.identity)
-            reader = PageReader(Extractor(form, asker, sites), crawl)
-            visitor = Visitor(fetcher, reader, sites, form, Copies(target.path), browser=browser, engine=engine)
+            visitor = Visitor(fetcher, Extractor(form, asker, sites), crawl, Copies(target.path), browser, engine)
             return Visiting(visitor.visit, lambda: at_once() + _FETCHING_AHEAD)
 
         work = JobScheduler(frontier, journal, target, crawl, prepare)
@@ -206,16 +204,16 @@ def collect(
             target.end(journal)
             if report:
                 write_report(report, target.path, journal)
-        return _counted(target.path, journal, work, sum((one.usage for one in spenders), Usage()))
+        return _counted(target.path, journal, work, sum((one.usage for one in model_users), Usage()))
 
 
 def _load(journal: Journal, model: ModelLike, cluster: str | None, options: dict[str, Any]) -> Model:
     name = name_for(journal.header, model)
     if cluster:
-        return model_on(cluster, Order(name, journal.header.weights, options))
-    with ExitStack() as unless_it_is_right:
-        check_server(journal.header, name, loaded := unless_it_is_right.enter_context(load(name, **options)))
-        unless_it_is_right.pop_all()
+        return model_on(cluster, ModelSpec(name, journal.header.weights, options))
+    with ExitStack() as on_failure:
+        check_server(journal.header, name, loaded := on_failure.enter_context(load(name, **options)))
+        on_failure.pop_all()
     return loaded
 
 
@@ -245,18 +243,3 @@ def _counted(path: Path, journal: Journal, work: JobScheduler, usage: Usage) -> 
     found = counts(journal)
     same = {name: found[name] for name in ("rows", "doubtful", "to_retry", "gone", "empty", "stale", "corrected")}
     return Collection(path, errors=found["error"], visited=work.visited, left=journal.left, usage=usage, **same)
-
-
-@contextmanager
-def explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, sqlite3.OperationalError) as error:
-        file, reason = (
-            getattr(error, "filename2", None) or getattr(error, "filename", None),
-            getattr(error, "strerror", None),
-        )
-        raise JobError(
-            f"Cannot write `{file or path}`: {reason or error}. What was collected is kept: "
-            "mend that, and run the same command to go on."
-        ) from None

@@ -105,7 +105,7 @@ class Event:
     count: int | None = None
 
 
-Record = Entry | Revision | Event
+JournalLine = Entry | Revision | Event
 
 _ADAPTERS: dict[type, TypeAdapter[Any]] = {kind: TypeAdapter(kind) for kind in (Header, Entry, Revision, Event)}
 
@@ -168,7 +168,7 @@ class Journal:
             for found in self._index.execute(f"SELECT offset, revisions FROM entries ORDER BY {order}"):
                 yield self._entry_at(file, *found)
 
-    def history(self) -> Iterator[Record]:
+    def history(self) -> Iterator[JournalLine]:
         """Every line in its order, with the entries that newer ones have replaced."""
         with self.path.open("rb") as file:
             file.readline()
@@ -197,7 +197,7 @@ class Journal:
         """A journal with only the newest entries, all stale, in place of this one."""
         entries = self.entries(as_finished=True)
         writes = (Event("wrote", digest) for digest in self.digests)
-        return self._replaced_by(map(_line_of, chain[Record](entries, writes, [Event("refresh")])))
+        return self._replaced_by(map(_line_of, chain[JournalLine](entries, writes, [Event("refresh")])))
 
     def migrated(self) -> Self:
         """Older versions lack only fields that have defaults, but the first kept the passwords in addresses."""
@@ -215,7 +215,7 @@ class Journal:
             self.close()
         return type(self)(self.path)
 
-    def _append(self, record: Record) -> None:
+    def _append(self, record: JournalLine) -> None:
         line = _line_of(record)
         if not self._file.writable():
             self._file.close()
@@ -253,7 +253,7 @@ class Journal:
             offset += len(line)
         return offset
 
-    def _apply(self, record: Record | None, offset: int) -> None:
+    def _apply(self, record: JournalLine | None, offset: int) -> None:
         if isinstance(record, Entry | Revision):
             self.written = ""
         match record:
@@ -292,7 +292,7 @@ class Journal:
             return entry
         return replace(entry, rows=[revised.get(place, row) for place, row in enumerate(entry.rows)], was="")
 
-    def _record(self, line: bytes) -> Record | None:
+    def _record(self, line: bytes) -> JournalLine | None:
         if not (line.endswith(b"\n") and (data := _parsed(line))):
             return None
         if "revises" in data:
@@ -315,7 +315,7 @@ def _joined(rows: list[Row], inputs: list[dict[str, str]]) -> list[Row]:
     return [replace(row, input=columns) for columns in inputs for row in rows] if inputs else rows
 
 
-def _line_of(record: Record) -> bytes:
+def _line_of(record: JournalLine) -> bytes:
     return _line({key: value for key, value in vars(record).items() if value not in ("", None, {})})
 
 

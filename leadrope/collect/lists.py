@@ -21,7 +21,7 @@ _MISTYPED = re.compile(r"\S*(?::/|\.[a-z]{2,4}(?:/|$))\S*")
 _ADDRESS_HEADERS = ("url", "urls", "link", "source", "website", "page")
 
 
-class Line(NamedTuple):
+class ListedLine(NamedTuple):
     number: int
     address: str | None
     """A URL or a file's path. None if the line has neither."""
@@ -47,14 +47,14 @@ def is_list(path: Path) -> bool:
     return layout.start <= 5 and 2 * found > len(layout.sample)
 
 
-def listed_sources(path: Path, column: str | None) -> Iterator[Line]:
+def listed_sources(path: Path, column: str | None) -> Iterator[ListedLine]:
     if (layout := _layout(file := TextFile(path))) is None:
         raise SourceError(f"`{path}` lists no web address or existing file in its first {SAMPLE} rows.")
     place = _address_column(path, layout, column)
     others = [*layout.header[:place], "", *layout.header[place + 1 :]]
     for number, cells in islice(file.rows(layout.separator), layout.start, None):
         text, rest = "".join(cells[place : place + 1]), [*cells[:place], "", *cells[place + 1 :]]
-        yield Line(number, _address(text, path), text, columns_of(path, others, Cells(number, rest)))
+        yield ListedLine(number, _address(text, path), text, columns_of(path, others, Cells(number, rest)))
 
 
 def listed_inputs(path: Path, names: Sequence[str]) -> Iterator[dict[str, str]]:

@@ -12,7 +12,7 @@ from leadrope.collect.journal import Entry, Journal
 from leadrope.system.disk import digest_of
 
 
-def marks_of(file: str, journal: Journal) -> tuple[str, str]:
+def place_and_digest(file: str, journal: Journal) -> tuple[str, str]:
     """Its `place` and `digest`. Either is empty if it cannot be had."""
     place = digest = ""
     with suppress(ValueError):  # On Windows, another drive has no path from here.
@@ -37,7 +37,7 @@ def follow_moves(frontier: Frontier, journal: Journal) -> None:
         for source in frontier.files() if left.total_changes else ():
             if journal.get(source.key):
                 continue
-            place, digest = marks_of(source.name, journal)
+            place, digest = place_and_digest(source.name, journal)
             found = left.execute(
                 "SELECT key FROM files WHERE (place = ?1 OR digest = ?2) AND (is_gone OR place = ?1 AND digest = ?2) "
                 "ORDER BY place = ?1 DESC LIMIT 1",

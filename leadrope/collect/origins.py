@@ -9,7 +9,7 @@ from typing import NamedTuple
 from leadrope.collect.copies import Copies
 from leadrope.collect.extraction.extractor import ITEM
 from leadrope.collect.extraction.sites import Sites, rules_of
-from leadrope.collect.extraction.templates import Knowledge
+from leadrope.collect.extraction.templates import TemplateRules
 from leadrope.collect.journal import Entry, Header
 from leadrope.collect.moves import path_of
 from leadrope.collect.pages.content import Content
@@ -24,7 +24,7 @@ class Origin(NamedTuple):
     page: Page
     part: Page
     """What was read: the page, or one item of it."""
-    knowledge: Knowledge | None
+    rules: TemplateRules | None
     """What the job has learnt of such parts."""
     span: range = range(0)
     """Where an item stands in the page's text."""
@@ -50,7 +50,7 @@ class Origins:
             return whole
         if not (self._items and self._items[0] is whole.page):
             self._items = whole.page, _items(whole, entry)
-        return self._items[1].get(place, whole._replace(knowledge=None))
+        return self._items[1].get(place, whole._replace(rules=None))
 
     def _parse(self, where: str | Path, digest: str) -> Origin | None:
         with suppress(OSError, SourceError):
@@ -60,7 +60,7 @@ class Origins:
                 content = Content.of_file(where) if digest in ("", digest_of(where)) else None
             if content:
                 page = Page.parse(content.html, content.url)
-                return Origin(page, page, self.sites.knowledge_of(page) if content.was_html else None)
+                return Origin(page, page, self.sites.rules_for_page(page) if content.was_html else None)
         return None
 
 
@@ -81,7 +81,7 @@ def _own_page(entry: Entry, row: Row, name: str) -> str:
 
 def _items(whole: Origin, entry: Entry) -> dict[int, Origin]:
     """By each row's place. Adverts among the items gave no row, so a row's item is the next that has its quotes."""
-    listings = whole.knowledge.listings if whole.knowledge else {}
+    listings = whole.rules.listings if whole.rules else {}
     found = {f"{ITEM}: {name}": items for name, items in groups(whole.page).items()} if listings else {}
     if not (name := next((name for name in found if name in listings), None)):
         return {}

@@ -2,38 +2,25 @@
 
 import logging
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from leadrope.collect.copies import Copies
 from leadrope.collect.journal import Header, Journal, journal_of
-from leadrope.collect.outputs.output import LinesOutput, TableOutput
+from leadrope.collect.outputs.output import JobOutput
 from leadrope.collect.schema import Form
 from leadrope.engine.model import Model
 from leadrope.errors import JobError
 from leadrope.loading import load
 from leadrope.models.catalogue import catalogue
 from leadrope.models.resolve import default, holds_secret, is_server, named, resolve
-from leadrope.system.disk import alone_on, digest_of
+from leadrope.system.disk import digest_of
 
 log = logging.getLogger("leadrope")
 
 ModelLike = Model | str | os.PathLike[str] | None
 
 
-@contextmanager
-def locked(output: Path) -> Iterator[None]:
-    """One `collect` or one `review` at a time."""
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(alone_on(output))
-        except JobError:
-            raise JobError(f"Another job or a review is using `{output}`. Wait for it, or stop it first.") from None
-        yield
-
-
-def open_job(output: LinesOutput | TableOutput, form: Form, task: str | None, model: ModelLike) -> Journal:
+def open_job(output: JobOutput, form: Form, task: str | None, model: ModelLike) -> Journal:
     path, has_rows = journal_of(output.path), output.path.exists() and output.path.stat().st_size > 0
     if path.exists():
         journal = Journal(path).migrated()
@@ -88,7 +75,7 @@ def check_server(header: Header, name: str, model: Model) -> None:
         )
 
 
-def _has_nothing_to_lose(output: LinesOutput | TableOutput, journal: Journal) -> bool:
+def _has_nothing_to_lose(output: JobOutput, journal: Journal) -> bool:
     """As after a first try that failed at once, for which another model may be the cure."""
     is_blank = not (output.path.exists() and output.path.stat().st_size) or digest_of(output.path) in journal.digests
     return is_blank and next(journal.entries(), None) is None

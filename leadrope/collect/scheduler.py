@@ -19,12 +19,12 @@ from leadrope.collect.corrections import carried
 from leadrope.collect.crawl import Crawl
 from leadrope.collect.frontier import Frontier
 from leadrope.collect.journal import Entry, Journal
-from leadrope.collect.moves import marks_of, path_of
+from leadrope.collect.moves import path_of, place_and_digest
 from leadrope.collect.origins import Origins
-from leadrope.collect.outputs.output import LinesOutput, TableOutput
-from leadrope.collect.reader import Visit
+from leadrope.collect.outputs.output import JobOutput
 from leadrope.collect.rows import Row, now
 from leadrope.collect.sources import Source
+from leadrope.collect.visitor import Visit
 from leadrope.sources.web.rate_limit import Unavailable
 
 log = logging.getLogger("leadrope")
@@ -51,7 +51,7 @@ class JobScheduler:
         self,
         frontier: Frontier,
         journal: Journal,
-        output: LinesOutput | TableOutput,
+        output: JobOutput,
         crawl: Crawl,
         prepare: Callable[[], Visiting],
     ) -> None:
@@ -114,7 +114,7 @@ class JobScheduler:
     def _is_settled(self, source: Source, entry: Entry) -> bool:
         if entry.retry or self._journal.is_stale(entry.key):
             return False
-        if entry.digest and entry.digest != marks_of(source.name, self._journal)[1]:  # The file has changed.
+        if entry.digest and entry.digest != place_and_digest(source.name, self._journal)[1]:  # The file has changed.
             return False
         if source.kind == "sitemap" and self._was_finished:  # It may list new pages by now.
             return False
@@ -139,8 +139,8 @@ class JobScheduler:
         if isinstance(visit := done.result, BaseException):
             raise visit
         source = self._running.pop(done.position)
-        marks = marks_of(source.name, self._journal) if source.kind == "file" else ("", "")
-        entry = Entry(source.key, done.position, visit.rows, source.inputs, visit.links, visit.retry, *marks)
+        identity = place_and_digest(source.name, self._journal) if source.kind == "file" else ("", "")
+        entry = Entry(source.key, done.position, visit.rows, source.inputs, visit.links, visit.retry, *identity)
         entry = replace(entry, pages=dict(visit.pages))
         old, is_stale = self._journal.get(entry.key), self._journal.is_stale(entry.key)
         is_written = bool(old and old.rows and not old.retry and not is_stale)

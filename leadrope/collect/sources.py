@@ -23,7 +23,7 @@ log = logging.getLogger("leadrope")
 
 DOCUMENTS = tuple(suffix for suffix, reader in READERS.items() if reader.is_page)
 
-Kind = Literal["page", "item", "file", "sitemap", "search", "task", "mistake"]
+SourceKind = Literal["page", "item", "file", "sitemap", "search", "task", "mistake"]
 
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
@@ -47,7 +47,7 @@ SourceLike = str | os.PathLike[str] | Search | Sitemap
 
 @dataclass(frozen=True)
 class Source:
-    kind: Kind
+    kind: SourceKind
     name: str
     """As the user wrote it. A job takes any password out."""
     inputs: list[dict[str, str]] = field(default_factory=list)
@@ -73,8 +73,8 @@ class Source:
         return ascii(f"{self.kind} {self.name}")
 
 
-def on_the_web(url: str, **details: object) -> Source:
-    return Source("sitemap" if is_sitemap(url) else "page", url, **details)  # type: ignore[arg-type]
+def _on_the_web(url: str, inputs: list[dict[str, str]]) -> Source:
+    return Source("sitemap" if is_sitemap(url) else "page", url, inputs)
 
 
 def named_sources(given: Iterable[SourceLike], column: str | None, own_files: set[Path]) -> Iterator[Source]:
@@ -86,7 +86,7 @@ def named_sources(given: Iterable[SourceLike], column: str | None, own_files: se
         elif not isinstance(one, str | os.PathLike):
             raise UsageError(f"A source is a URL, a path, a `Search` or a `Sitemap`, not {one!r:.60}.")
         elif isinstance(one, str) and re.match(r"\s*https?://", one, re.IGNORECASE):
-            yield on_the_web(one.strip())
+            yield _on_the_web(one.strip(), [])
         else:
             yield from _at_path(Path(one), column, own_files)
 
@@ -129,13 +129,13 @@ def _at_path(path: Path, column: str | None, own_files: set[Path]) -> Iterator[S
         )
 
 
-def _listed(path: Path, line: lists.Line) -> Source:
+def _listed(path: Path, line: lists.ListedLine) -> Source:
     inputs = [line.columns] if line.columns else []
     if line.address is None:
         problem = f"line {line.number} of `{path.name}` has no web address or existing file"
         text = without_passwords(f"://{line.text}").removeprefix("://")  # It may lack only its scheme.
         return Source("mistake", text or f"{path.name}, line {line.number}", inputs, problem=problem)
-    return on_the_web(line.address, inputs=inputs) if "://" in line.address else Source("file", line.address, inputs)
+    return _on_the_web(line.address, inputs) if "://" in line.address else Source("file", line.address, inputs)
 
 
 def _in_sitemap(path: Path) -> Iterator[Source]:

@@ -7,11 +7,11 @@ from contextlib import closing
 from typing import Any
 
 from leadrope.adapters import ToolLike
-from leadrope.collect.extraction.asking import Cancelled
-from leadrope.collect.reader import Visit
+from leadrope.collect.extraction.asker import Cancelled
 from leadrope.collect.rows import DOUBTFUL, Evidence, Row
 from leadrope.collect.schema import Form
 from leadrope.collect.sources import Source
+from leadrope.collect.visitor import Visit
 from leadrope.engine.agent import Agent
 from leadrope.engine.events import Finished
 from leadrope.engine.model import Model
@@ -27,7 +27,7 @@ log = logging.getLogger("leadrope")
 ANSWER = "answer"
 
 
-class Researcher:
+class TaskRunner:
     """Without a form, the answer is prose, in the field `answer`."""
 
     def __init__(self, model: Model, tools: Iterable[ToolLike], form: Form | None, cancelled: Deadline) -> None:

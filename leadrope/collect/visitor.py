@@ -2,23 +2,28 @@
 
 import functools
 import logging
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import httpx
 
 from leadrope.collect.copies import Copies
+from leadrope.collect.crawl import Crawl
 from leadrope.collect.details import has_gaps, joined, own_page
+from leadrope.collect.extraction.asker import Cancelled
+from leadrope.collect.extraction.extractor import Extractor
 from leadrope.collect.extraction.records import Record, doubting_nulls
-from leadrope.collect.extraction.sites import Sites
 from leadrope.collect.pages.content import Content
-from leadrope.collect.pages.walls import Wall
-from leadrope.collect.reader import Fetched, PageReader, Visit
+from leadrope.collect.pages.links import links_on, next_page, site_of
+from leadrope.collect.pages.page import Page
+from leadrope.collect.pages.walls import Wall, wall_on
 from leadrope.collect.rows import Row, now
-from leadrope.collect.schema import Form
 from leadrope.collect.sources import Source
-from leadrope.errors import SourceError
+from leadrope.errors import LeadropeError, ModelError, SourceError
 from leadrope.passwords import split_login
 from leadrope.sources.pdf import read_pdf
+from leadrope.sources.web.addresses import Private
 from leadrope.sources.web.browser import Browser
 from leadrope.sources.web.fetch import Fetcher, Response, check_status
 from leadrope.sources.web.rate_limit import Unavailable
@@ -30,22 +35,33 @@ log = logging.getLogger("leadrope")
 _MAX_SITEMAP_NESTING = 4
 
 
+class Visit(NamedTuple):
+    rows: list[Row]
+    links: dict[str, list[str]]
+    retry: bool = False
+    pages: Mapping[str, str] = {}
+    """As in an `Entry`."""
+
+    @classmethod
+    def failed(cls, source: Source, error: Exception) -> "Visit":
+        """An error row. An error that is no fault of the source's is raised, and stops the job."""
+        if isinstance(error, ModelError | Cancelled):
+            raise error
+        if not isinstance(error, SourceError):
+            log.debug("Cannot collect %s", source.name, exc_info=error)
+        reason = str(error) if isinstance(error, LeadropeError) else f"{type(error).__name__}: {error}"
+        may_pass = isinstance(error, Unavailable | Private) or not isinstance(error, SourceError)
+        return cls([Row(source.name, "error", error=reason[:500])], {}, may_pass)
+
+
 class Visitor:
     """Threads may share one."""
 
     def __init__(
-        self,
-        fetcher: Fetcher,
-        reader: PageReader,
-        sites: Sites,
-        form: Form,
-        copies: Copies,
-        *,
-        browser: Browser | None,
-        engine: str,
+        self, fetcher: Fetcher, extractor: Extractor, crawl: Crawl, copies: Copies, browser: Browser | None, engine: str
     ) -> None:
-        self._fetcher, self._reader, self._sites, self._form, self._browser = fetcher, reader, sites, form, browser
-        self._copies = copies
+        self._fetcher, self._extractor, self._crawl, self._copies = fetcher, extractor, crawl, copies
+        self._form, self._browser = extractor.form, browser
         self._search = functools.cache(lambda: engine_for(engine))
 
     def visit(self, source: Source) -> Visit:
@@ -68,15 +84,30 @@ class Visitor:
         return Visit(rows, links, retry=any(failure.retry for failure in failures), pages=copies)
 
     def _read(self, source: Source, *, many: bool) -> tuple[list[Record], dict[str, list[str]], Content]:
-        with self._sites.expecting():
-            page = self._file(Path(source.name)) if source.kind == "file" else self._page(source.name)
-            result = self._reader.read(Fetched(source, page.html, page.url, page.was_html), many=many)
-        if isinstance(result, Wall):
-            raise self._error_for(result, source)
-        if page.unread:
-            log.warning("%s is read in part: %s.", source.name, page.unread)
-            return list(map(doubting_nulls, result[0])), result[1], page
-        return *result, page
+        with self._extractor.sites.expecting():
+            content = self._file(Path(source.name)) if source.kind == "file" else self._page(source.name)
+            page = Page.parse(content.html, content.url)
+            if wall := wall_on(page) if content.was_html else None if page.lines else Wall.EMPTY:
+                raise self._error_for(wall, source)
+            is_wanted = self._crawl.gives_rows(source)
+            records = self._extractor.records(page, has_structure=content.was_html, many=many) if is_wanted else []
+        if content.unread:
+            log.warning("%s is read in part: %s.", source.name, content.unread)
+            records = list(map(doubting_nulls, records))
+        return records, self._links(source, page), content
+
+    def _links(self, source: Source, page: Page) -> dict[str, list[str]]:
+        was_followed = bool(source.depth or source.hops)
+        # Only a source that the user named may lead to another site, by redirecting.
+        sites = {site_of(source.name)} if was_followed else {site_of(source.name), site_of(page.url)}
+        found, wanted = {}, self._crawl.links_wanted(source)
+        if page.url and page.url != source.name and (wanted or was_followed):
+            found["redirect"] = [page.url]
+        if "links" in wanted:
+            found["links"] = links_on(page, sites)
+        if "next" in wanted:
+            found["next"] = list(filter(None, [next_page(page, sites)]))
+        return found
 
     def _completed(self, item: Record, listing: Source, failures: list[Visit], copies: dict[str, str]) -> Record:
         """An item of a listing, with what its own page adds."""

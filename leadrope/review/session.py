@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from leadrope.collect.corrections import corrected
-from leadrope.collect.job import explained
 from leadrope.collect.journal import Entry, Journal, Revision, journal_of
 from leadrope.collect.origins import Origins
 from leadrope.collect.outputs.output import is_current, output_at
-from leadrope.collect.resume import locked
 from leadrope.collect.rows import Row
 from leadrope.collect.schema import Field
 from leadrope.collect.table.data import about, details, summary
@@ -19,6 +17,7 @@ from leadrope.collect.table.page import to_json
 from leadrope.collect.typed import value_of
 from leadrope.errors import JobError, UsageError
 from leadrope.review.passages import in_its_page
+from leadrope.system.disk import alone_on, as_job_error
 from leadrope.text.locales import Habits
 
 
@@ -85,7 +84,7 @@ class Review:
             self._summaries.append(self._summary(number, entry))
 
     def _write(self) -> None:
-        with explained(path := self.output.path):
+        with as_job_error(path := self.output.path):
             if not is_current(path, self.journal):
                 if path.exists():
                     self.output.check(self.journal)
@@ -94,7 +93,7 @@ class Review:
     def _revise(self, cell: Cell, row: Row) -> dict[str, Any]:
         entry, number = cell.entry, self.keys.index(cell.entry.key)
         if row != cell.row:
-            with explained(self.journal.path):
+            with as_job_error(self.journal.path):
                 self.journal.revise([Revision(entry.key, {cell.place: row}, entry.inputs)])
             entry.rows[cell.place] = row
             self._summaries[number] = self._summary(number, entry)
@@ -110,7 +109,7 @@ def reviewing(output: Path) -> Iterator[Review]:
     """No `collect` can run on the job meanwhile. The output is written at the end."""
     if not (output.name and journal_of(output := output.resolve()).is_file()):
         raise JobError(f"There is no `{output.name}.job` beside `{output}`. Name the output of a `leadrope collect`.")
-    with locked(output), closing(Journal(journal_of(output)).migrated()) as journal:
+    with alone_on(output), closing(Journal(journal_of(output)).migrated()) as journal:
         review = Review(output, journal)
         try:
             yield review

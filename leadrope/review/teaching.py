@@ -6,17 +6,17 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from leadrope.collect.corrections import readings_of, with_correction
-from leadrope.collect.extraction.lessons import TAUGHT
+from leadrope.collect.extraction.field_rules import TAUGHT
 from leadrope.collect.extraction.records import record_of
 from leadrope.collect.extraction.rules import Rule, rules_for
 from leadrope.collect.extraction.values import Finding
-from leadrope.collect.job import explained
 from leadrope.collect.journal import Revision
 from leadrope.collect.pages.page import Page
 from leadrope.collect.rows import Evidence, Row
 from leadrope.collect.typed import text_of
 from leadrope.errors import UsageError
 from leadrope.review.session import Cell, Review
+from leadrope.system.disk import as_job_error
 from leadrope.text import words
 
 _STEP, _MAX_LISTED = 25, 500
@@ -39,11 +39,11 @@ class Proposal:
             raise UsageError("A rule copies from the page, so it cannot be taught a choice, a summary or records.")
         if not (origin := review.origins.of(cell.entry, cell.place, cell.field.name)):
             raise UsageError("The job has no copy of this page. Run its command with `--refresh` to make one.")
-        if not origin.knowledge:
+        if not origin.rules:
             raise UsageError(
                 "The job has no rules for pages like this one. It learns them from HTML pages that are alike."
             )
-        self._knowledge = origin.knowledge
+        self._template = origin.rules
         self._rules = self._rules_from(origin.part)
         self._choice = choice % len(self._rules)
         self._tried, self._tally = 0, Counter[str]()
@@ -78,8 +78,8 @@ class Proposal:
     def apply(self) -> None:
         if not self.is_complete:
             raise UsageError("The rule has not yet been tried on every row.")
-        with explained(self._review.output.path):
-            self._review.origins.sites.teach(self._knowledge, self._field.name, self._rule)
+        with as_job_error(self._review.output.path):
+            self._review.origins.sites.teach(self._template, self._field.name, self._rule)
             self._review.journal.revise(self._revisions())
         self._review.reload()
 
@@ -119,7 +119,7 @@ class Proposal:
             for place, row in enumerate(entry.rows):
                 if row.data is not None and (entry.key, place) != (self._cell.entry.key, self._cell.place):
                     origin = self._review.origins.of(entry, place, self._field.name)
-                    if not origin or origin.knowledge is self._knowledge:
+                    if not origin or origin.rules is self._template:
                         yield Cell(entry, place, self._field), origin.part if origin else None
 
     def _read(self, rule: Rule, page: Page) -> _Value | None:

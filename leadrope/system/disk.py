@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -39,7 +40,7 @@ def alone_on(output: Path) -> Iterator[None]:
     try:
         lock.acquire()
     except Timeout:
-        raise JobError(f"Another job is writing to `{output}`. Wait for it, or name another output.") from None
+        raise JobError(f"Another job or a review is using `{output}`. Wait for it, or stop it first.") from None
     try:
         yield
     finally:
@@ -60,3 +61,19 @@ def append_whole(file: BinaryIO, data: bytes) -> None:
 def digest_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def as_job_error(path: Path) -> Iterator[None]:
+    """Turns a failure to write into a `JobError`, which names `path` unless the system names another file."""
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        file, reason = (
+            getattr(error, "filename2", None) or getattr(error, "filename", None),
+            getattr(error, "strerror", None),
+        )
+        raise JobError(
+            f"Cannot write `{file or path}`: {reason or error}. What was collected is kept: "
+            "mend that, and run the same command to go on."
+        ) from None

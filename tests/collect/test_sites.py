@@ -92,7 +92,7 @@ def test_the_other_pages_overrule_one_misreading(job, monkeypatch):
         """While a real one reads, the other pages arrive."""
 
         def read_later():
-            eventually(lambda: self._waiting + self._being_read + self.knowledge.pages_read >= 6)
+            eventually(lambda: self._waiting + self._being_read + self.rules.pages_read >= 6)
             return read()
 
         return findings(self, page, fields, read_later)

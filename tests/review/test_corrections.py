@@ -205,7 +205,7 @@ def test_each_version_of_a_job_is_reviewed(job, version):
     with reviewing(output := Path("out.csv" if version == 4 else "out.jsonl")) as review:
         review.correct(review.cell(0, 0, 0), "Hinge")
         page = review.details(review.cell(0, 0, 1))["page"]
-        taught = [one.knowledge.fields["price"].taught for one in review.origins.sites._templates]
+        taught = [one.rules.fields["price"].taught for one in review.origins.sites._templates]
     assert "Hinge" in output.read_text(encoding="utf-8")
     assert (page and page["quote"], any(taught)) == (("1.25", True) if version == 4 else (None, False))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 
-from leadrope.collect.extraction.asking import Asker
+from leadrope.collect.extraction.asker import Asker
 from leadrope.collect.extraction.excerpt import Excerpt, excerpt_of, part_from
 from leadrope.collect.extraction.interview import Interview
 from leadrope.collect.extraction.listings import group_holding, link_of, true_items
@@ -29,18 +29,18 @@ class Extractor:
     """Threads may share one."""
 
     def __init__(self, form: Form, asker: Asker, sites: Sites) -> None:
-        self._form, self._asker, self._sites = form, asker, sites
+        self.form, self._asker, self.sites = form, asker, sites
 
     def records(self, page: Page, *, has_structure: bool, many: bool) -> list[Record]:
         """At least one, though all its values may be null."""
-        fields, template = self._form.fields, self._sites.template_of(page, has_structure=has_structure)
+        fields, template = self.form.fields, self.sites.template_of(page, has_structure=has_structure)
         listed = partial(self._listed, page, template if has_structure else None)
         if many:
             found = listed(Field((ITEM,), members=fields)) or [record_of(page, fields, {})]
         else:
             plain = self._findings(page, [field for field in fields if not field.members], template)
             found = [record_of(page, fields, {**plain, **{one: listed(one) for one in fields if one.members}})]
-        self._sites.save()
+        self.sites.save()
         return found
 
     def _findings(self, page: Page, fields: Sequence[Field], template: Template) -> Findings:
@@ -69,7 +69,7 @@ class Extractor:
         self, page: Page, template: Template, listing: Field, found: dict[str, list[Item]]
     ) -> str | None:
         """The model writes the first records. If they stand in a run of like elements, each of those is an item."""
-        if name := next((name for name in found if name in template.knowledge.listings), None):
+        if name := next((name for name in found if name in template.rules.listings), None):
             return name
         fields = listing.members[:_FIELDS_AT_ONCE]
         excerpt_in = partial(excerpt_of, page, fields, template.common_lines)

@@ -6,9 +6,9 @@ from statistics import fmean
 from typing import Self
 
 from leadrope.backends.backend import Generation
-from leadrope.collect.extraction.asking import Asker
+from leadrope.collect.extraction.asker import Asker
+from leadrope.collect.extraction.candidates import Candidates, as_json
 from leadrope.collect.extraction.excerpt import Excerpt
-from leadrope.collect.extraction.offers import Offers, as_json
 from leadrope.collect.extraction.values import Finding, Findings, anchor_of, kind_of
 from leadrope.collect.schema import Field
 from leadrope.engine.confidence import lead_of
@@ -39,7 +39,7 @@ class Interview:
 
     def __init__(self, asker: Asker, excerpt: Excerpt, fields: Sequence[Field], subject: str = "") -> None:
         self.excerpt, self.is_ended = excerpt, False
-        self._asker, self._fields, self._offers = asker, fields, Offers(excerpt)
+        self._asker, self._fields, self._candidates = asker, fields, Candidates(excerpt)
         task = _EACH.format(subject) if subject else _ONE
         self._prompt, self._said = asker.begin("\n".join([excerpt.text, "", task, *map(_described, fields)])), ""
         self._reached: int | None = None  # In a list, where the last record or member stood.
@@ -106,17 +106,17 @@ class Interview:
     def _value(self, field: Field, nothing: Node | str, after: int | None) -> tuple[Finding, bool]:
         """And whether the model means to write another."""
         limit = _SUMMARY_TOKENS if field.kind == "summary" else _VALUE_TOKENS
-        generation = self._write(seq(" ", choice(self._offers.form(field), nothing), _END), limit)
+        generation = self._write(seq(" ", choice(self._candidates.form(field), nothing), _END), limit)
         written, is_whole = generation.text.strip().removesuffix(","), generation.ending == "complete"
         self._said += f" {written}" + '"' * (not is_whole) + ",\n"
         if written == "null":
             return Finding((), _confidence(generation)), False
-        reading = self._offers.reading(field, written, is_whole=is_whole, after=after)
+        reading = self._candidates.reading(field, written, is_whole=is_whole, after=after)
         finding = Finding((reading,), _confidence(generation)) if reading else Finding((), 0.0)
         return finding, generation.text.endswith(",\n")
 
     def _list(self, field: Field, indent: str) -> Finding:
-        opening = self._offers.form(field) is not NEVER and self._write(choice(" [\n", ' ["', " []", " null"))
+        opening = self._candidates.form(field) is not NEVER and self._write(choice(" [\n", ' ["', " []", " null"))
         if not opening or opening.text in (" []", " null"):
             self._said += " [],\n"
             return Finding((), _confidence(opening) if opening else 1.0)

@@ -87,8 +87,8 @@ def _around(page: Page, start: int, end: int, *, is_cut: bool) -> Iterator[Rule]
     for node in sorted(holders.values(), key=lambda node: node.end - node.start)[:2]:
         before = page.text[max(node.start, start - _MAX_CONTEXT) : start]
         following = page.text[end : min(node.end, end + _MAX_CONTEXT)]
-        afters = _matches(before, r"(?:\w+[^\w\n]+){0,2}\w+\W*\Z", r"\w+\W*\Z", r"[^\w\s]\s*\Z") if before else []
-        untils = _matches(following, r"\A\W*\w+", r"\A(?:\n| ?[^\w\s] ?)") if following and is_cut else []
+        afters = _found_by(before, r"(?:\w+[^\w\n]+){0,2}\w+\W*\Z", r"\w+\W*\Z", r"[^\w\s]\s*\Z") if before else []
+        untils = _found_by(following, r"\A\W*\w+", r"\A(?:\n| ?[^\w\s] ?)") if following and is_cut else []
         # Uncut too, since a model trims one page's value otherwise than the next one's.
         for after, until in product([*afters, ""], [*untils, ""]):
             caption, own_step = page.caption_of(node), node.place.rpartition(WITHIN)[2]
@@ -105,5 +105,5 @@ def _is_in_an_address(page: Page, position: int) -> bool:
     return "/" in page.text[page.text.rfind(" ", 0, position) + 1 : position] and not page.is_visible(position)
 
 
-def _matches(text: str, *patterns: str) -> list[str]:
+def _found_by(text: str, *patterns: str) -> list[str]:
     return list(dict.fromkeys(found[0] for pattern in patterns if (found := re.search(pattern, text))))

@@ -1,8 +1,8 @@
 """Asks the model whether the text states a value that it wrote. Filling in a record, it seldom leaves a field empty."""
 
-from leadrope.collect.extraction.asking import Asker
+from leadrope.collect.extraction.asker import Asker
+from leadrope.collect.extraction.candidates import as_json
 from leadrope.collect.extraction.excerpt import Excerpt
-from leadrope.collect.extraction.offers import as_json
 from leadrope.collect.extraction.values import Finding
 from leadrope.collect.schema import Field
 from leadrope.engine.confidence import lead_of

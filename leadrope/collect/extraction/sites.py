@@ -8,9 +8,9 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from leadrope.collect.extraction.lessons import Lesson
+from leadrope.collect.extraction.field_rules import FieldRules
 from leadrope.collect.extraction.rules import Rule
-from leadrope.collect.extraction.templates import Knowledge, Template
+from leadrope.collect.extraction.templates import Template, TemplateRules
 from leadrope.collect.pages.links import site_of
 from leadrope.collect.pages.page import Page
 from leadrope.errors import JobError
@@ -19,8 +19,8 @@ from leadrope.system.disk import replacing
 VERSION = 2
 
 _ALIKE, _MAX_SHAPE, _MAX_TEMPLATES = 0.5, 1000, 200
-_PATIENCE = 2.0
-_STORED = TypeAdapter(list[Knowledge])
+_WAIT_SECONDS = 2.0
+_STORED = TypeAdapter(list[TemplateRules])
 
 
 def rules_of(output: Path) -> Path:
@@ -54,23 +54,23 @@ class Sites:
             if has_structure and (template := self._most_like(site, shape)):
                 self._templates.remove(template)
             else:
-                template = Template(Knowledge(site, sorted(shape)), self._changed)
+                template = Template(TemplateRules(site, sorted(shape)), self._changed)
             if has_structure:
                 self._keep(template)
         template.compare(page)
         self._arrived()
         with self._changed:
-            is_new = has_structure and not template.knowledge.pages_read
-            self._changed.wait_for(lambda: not self._arriving, _PATIENCE * is_new)
+            is_new = has_structure and not template.rules.pages_read
+            self._changed.wait_for(lambda: not self._arriving, _WAIT_SECONDS * is_new)
         return template
 
-    def knowledge_of(self, page: Page) -> Knowledge | None:
+    def rules_for_page(self, page: Page) -> TemplateRules | None:
         template = self._most_like(site_of(page.url), _shape_of(page))
-        return template.knowledge if template else None
+        return template.rules if template else None
 
-    def teach(self, knowledge: Knowledge, name: str, rule: Rule) -> None:
-        lesson = knowledge.fields.setdefault(name, Lesson())
-        lesson.taught = list(dict.fromkeys([rule, *lesson.taught]))
+    def teach(self, rules: TemplateRules, name: str, rule: Rule) -> None:
+        of_field = rules.fields.setdefault(name, FieldRules())
+        of_field.taught = list(dict.fromkeys([rule, *of_field.taught]))
         self._saved = -1
         self.save()
 
@@ -80,7 +80,7 @@ class Sites:
             with self._changed:
                 if (progress := self._progress()) == self._saved:
                     return
-                known = [one.knowledge for one in self._templates if _pages_read(one.knowledge) > 1]
+                known = [one.rules for one in self._templates if _pages_read(one.rules) > 1]
                 stored = _STORED.dump_python(known, exclude_defaults=True)
             with replacing(self._path) as draft:
                 data = {"leadrope_rules": VERSION, "job": self._job, "templates": stored}
@@ -88,24 +88,24 @@ class Sites:
             self._saved = progress
 
     def _most_like(self, site: str, shape: set[str]) -> Template | None:
-        likeness = {one: _likeness(one.shape, shape) for one in self._templates if one.knowledge.site == site}
+        likeness = {one: _likeness(one.shape, shape) for one in self._templates if one.rules.site == site}
         template = max(likeness, key=likeness.__getitem__, default=None)
         return template if template and likeness[template] >= _ALIKE else None
 
     def _keep(self, template: Template) -> None:
         self._templates.append(template)
         if len(self._templates) > _MAX_TEMPLATES:
-            self._templates.remove(min(self._templates[:-1], key=lambda one: _pages_read(one.knowledge) > 1))
+            self._templates.remove(min(self._templates[:-1], key=lambda one: _pages_read(one.rules) > 1))
 
     def _progress(self) -> int:
-        return sum(count for one in self._templates if (count := _pages_read(one.knowledge)) > 1)
+        return sum(count for one in self._templates if (count := _pages_read(one.rules)) > 1)
 
     def _arrived(self) -> None:
         with self._changed:
             self._arriving.discard(threading.get_ident())
             self._changed.notify_all()
 
-    def _load(self) -> list[Knowledge]:
+    def _load(self) -> list[TemplateRules]:
         if not self._path.exists():
             return []
         try:
@@ -128,5 +128,5 @@ def _likeness(shape: frozenset[str], other: set[str]) -> float:
     return 2 * len(shape & other) / (len(shape) + len(other) or 1)
 
 
-def _pages_read(knowledge: Knowledge) -> int:
-    return knowledge.pages_read + sum(map(_pages_read, knowledge.listings.values()))
+def _pages_read(rules: TemplateRules) -> int:
+    return rules.pages_read + sum(map(_pages_read, rules.listings.values()))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from leadrope.collect.extraction.lessons import Lesson
+from leadrope.collect.extraction.field_rules import FieldRules
 from leadrope.collect.extraction.values import Finding, Findings, agreement
 from leadrope.collect.pages.page import Page
 from leadrope.collect.schema import Field
@@ -17,23 +17,23 @@ _OVERRULED = 0.5
 
 
 @dataclass
-class Knowledge:
+class TemplateRules:
     """What is stored of a template."""
 
     site: str
     shape: list[str]
     """The places on its first page."""
     pages_read: int = 0
-    fields: dict[str, Lesson] = field(default_factory=dict)
-    listings: dict[str, "Knowledge"] = field(default_factory=dict)
+    fields: dict[str, FieldRules] = field(default_factory=dict)
+    listings: dict[str, "TemplateRules"] = field(default_factory=dict)
     """Its items are pages too. By field, and then the place of the items."""
 
 
 class Template:
     """Threads may share one."""
 
-    def __init__(self, knowledge: Knowledge, changed: threading.Condition) -> None:
-        self.knowledge, self.shape = knowledge, frozenset(knowledge.shape)
+    def __init__(self, rules: TemplateRules, changed: threading.Condition) -> None:
+        self.rules, self.shape = rules, frozenset(rules.shape)
         self.pages_seen = 0
         self._changed = changed
         self._line_counts = Counter[str]()
@@ -56,8 +56,8 @@ class Template:
 
     def listing(self, name: str) -> "Template":
         with self._changed:
-            knowledge = self.knowledge.listings.setdefault(name, Knowledge("", []))
-            return self._listings.setdefault(name, Template(knowledge, self._changed))
+            rules = self.rules.listings.setdefault(name, TemplateRules("", []))
+            return self._listings.setdefault(name, Template(rules, self._changed))
 
     def findings(self, page: Page, fields: Sequence[Field], read: Callable[[], Findings]) -> Findings:
         """By the rules if they fit the page, and otherwise from the model, which teaches them."""
@@ -88,11 +88,11 @@ class Template:
 
     @property
     def _is_learning(self) -> bool:
-        return self.knowledge.pages_read < _MAX_LEARNING
+        return self.rules.pages_read < _MAX_LEARNING
 
     def _may_read(self) -> bool:
         """While it is learnt, few pages are read at once, since the rest may need no model."""
-        return not self._is_learning or self._being_read < max(_FIRST_PAGES - self.knowledge.pages_read, 1)
+        return not self._is_learning or self._being_read < max(_FIRST_PAGES - self.rules.pages_read, 1)
 
     def _is_sampled(self) -> bool:
         self._served += 1
@@ -100,17 +100,17 @@ class Template:
         return is_suspect or self._served in _SAMPLES or not self._served % _SAMPLE_EVERY
 
     def _by_rule(self, page: Page, fields: Sequence[Field]) -> Findings:
-        def find(wanted: Field, lesson: Lesson) -> Finding | None:
-            is_learnt = self.knowledge.pages_read >= _FIRST_PAGES
-            return lesson.find_as_taught(wanted, page) or (lesson.find(wanted, page) if is_learnt else None)
+        def find(wanted: Field, rules: FieldRules) -> Finding | None:
+            is_learnt = self.rules.pages_read >= _FIRST_PAGES
+            return rules.find_as_taught(wanted, page) or (rules.find(wanted, page) if is_learnt else None)
 
-        lessons = self.knowledge.fields
-        return {one: found for one in fields if one.name in lessons and (found := find(one, lessons[one.name]))}
+        learnt = self.rules.fields
+        return {one: found for one in fields if one.name in learnt and (found := find(one, learnt[one.name]))}
 
     def _learn(self, page: Page, found: Findings, by_rule: Findings) -> None:
-        self.knowledge.pages_read += 1
+        self.rules.pages_read += 1
         for one in found:
-            self.knowledge.fields.setdefault(one.name, Lesson()).learn(one, page, found)
+            self.rules.fields.setdefault(one.name, FieldRules()).learn(one, page, found)
         if len(by_rule) == len(found):  # A sample. If it disagrees, the site may have changed.
             self._is_suspect |= not all(agreement(one, found[one].values, by_rule[one].values) for one in found)
 

@@ -20,7 +20,7 @@ _LINES = (".jsonl", ".ndjson")
 _ROW_START = b'{"source": '
 
 
-def output_at(path: Path, form: Form) -> "LinesOutput | TableOutput":
+def output_at(path: Path, form: Form) -> "JobOutput":
     if (suffix := path.suffix.lower()) not in (*_LINES, *WRITERS):
         raise UsageError(f"The output's name must end in .jsonl, .csv, .sqlite or .parquet, and is `{path.name}`.")
     if not path.parent.is_dir():
@@ -129,6 +129,9 @@ class TableOutput:
         """That of the file, if it is not as the job wrote it."""
         digest = digest_of(self.path) if self.path.exists() and self.path.stat().st_size else None
         return None if digest in journal.digests else digest
+
+
+JobOutput = LinesOutput | TableOutput
 
 
 def _identity(row: Row) -> list[object]:

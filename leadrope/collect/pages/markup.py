@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from leadrope.collect.pages.layout import Box, Layout
 
-Origin = Literal["title", "meta", "JSON-LD", "microdata", "JSON", "script", "attribute", "link", "image"]
+Markup = Literal["title", "meta", "JSON-LD", "microdata", "JSON", "script", "attribute", "link", "image"]
 
 _PAIR = re.compile(
     r"""(?<![\w$])["']?([A-Za-z][\w-]{1,40})["']?\s?:\s?("(?:[^"\\\n]|\\.){1,120}"|-?\d[\d.]{0,20}|true|false)"""
@@ -20,7 +20,7 @@ _MAX_VALUES, _MAX_DEPTH, _MAX_LABEL, _MAX_ATTRIBUTE = 3000, 8, 60, 200
 
 
 class Statement(NamedTuple):
-    origin: Origin
+    origin: Markup
     label: str
     text: str
     """A list has a line for each member."""
@@ -55,7 +55,7 @@ def _of_head(root: Any) -> Iterator[Statement]:
 
 def _of_scripts(root: Any) -> Iterator[Statement]:
     for script in sorted(root.iter("script"), key=lambda script: "ld+json" not in script.get("type", "")):
-        origin: Origin = "JSON-LD" if "ld+json" in script.get("type", "") else "JSON"
+        origin: Markup = "JSON-LD" if "ld+json" in script.get("type", "") else "JSON"
         if data := json_in(script):
             yield from (Statement(origin, ".".join(path[-3:]), text) for path, text in _leaves(data, ()))
             continue

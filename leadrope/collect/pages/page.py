@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 from urllib.parse import urljoin
 
 from leadrope.collect.pages.layout import OWN_LINE, WITHIN, Box, Layout
-from leadrope.collect.pages.markup import Origin, Statement, statements
+from leadrope.collect.pages.markup import Markup, Statement, statements
 from leadrope.sources.html import parse
 from leadrope.text.dates import day_first_in
 from leadrope.text.locales import Habits, habits_of
@@ -34,7 +34,7 @@ class Line(NamedTuple):
     start: int
     end: int
     box: Box | None
-    origin: Origin | None = None
+    origin: Markup | None = None
     """None if it is visible."""
     label_start: int = 0
 

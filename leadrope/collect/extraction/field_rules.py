@@ -22,7 +22,7 @@ _MAX_RULES, _MAX_MEANINGS, _MAX_CUES, _MAX_CAPTION = 80, 200, 200, 40
 
 
 @dataclass
-class Tally:
+class ScoredRule:
     rule: Rule
     credit: float = 0.0
 
@@ -37,8 +37,8 @@ class _Vote(NamedTuple):
 
 
 @dataclass
-class Lesson:
-    rules: list[Tally] = field(default_factory=list)
+class FieldRules:
+    rules: list[ScoredRule] = field(default_factory=list)
     meanings: dict[str, Any] = field(default_factory=dict)
     """For a choice: what the model took each of the grounds to mean."""
     always_has: list[str] | None = None
@@ -102,7 +102,7 @@ class Lesson:
             traits = _traits(finding.readings)
             self.always_has = sorted(traits if self.always_has is None else traits.intersection(self.always_has))
             known = {one.rule for one in self.rules}
-            self.rules[:0] = [Tally(rule) for rule in rules_for(wanted, page, finding) if rule not in known]
+            self.rules[:0] = [ScoredRule(rule) for rule in rules_for(wanted, page, finding) if rule not in known]
         self.rules = sorted((one for one in self.rules if one.credit >= _LEAST_CREDIT), key=lambda one: -one.credit)
         del self.rules[_MAX_RULES:]
         self.confidence = round((finding.confidence + (self.confidence or finding.confidence)) / 2, 2)

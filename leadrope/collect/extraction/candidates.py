@@ -20,7 +20,7 @@ from leadrope.text.locales import Reading
 _SUMMARY = from_regex(r'"[^"\\\n]{1,600}"').root
 
 
-class Offers:
+class Candidates:
     def __init__(self, excerpt: Excerpt) -> None:
         self._excerpt, self._page = excerpt, excerpt.page
         self._spelt = cache(self._by_spelling)
