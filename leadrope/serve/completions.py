@@ -21,10 +21,8 @@ from leadrope.messages import ToolCall, Usage
 from leadrope.serve.guard import read
 from leadrope.serve.problems import json_response
 from leadrope.serve.requests import ChatRequest
-from leadrope.serve.workers import Workers
+from leadrope.serve.workers import Workers, WorkResponse
 from leadrope.system.deadline import Deadline
-
-_DONE = "[DONE]"
 
 
 class Completions:
@@ -49,23 +47,22 @@ class Completions:
 
     async def _complete(self, request: Request) -> Response:
         asked = await read(request, ChatRequest)
-        if asked.stream:
-            return self._workers.respond(partial(self._chunks, asked), _as_event, "text/event-stream")
-        return self._workers.respond(partial(self._whole, asked))
+        work = partial(self._chunks if asked.stream else self._whole, asked)
+        return WorkResponse(self._workers, work, stream=bool(asked.stream))
 
-    def _whole(self, asked: ChatRequest, wanted: Deadline) -> Generator[Any, None, None]:
-        writer, events = self._begin(asked, wanted)
+    def _whole(self, asked: ChatRequest, deadline: Deadline) -> Generator[Any, None, None]:
+        writer, events = self._begin(asked, deadline)
         message, reason = _message(drain(events), asked)
         choice = {"index": 0, "message": message, "finish_reason": reason, "logprobs": None}
         yield self._head("chat.completion") | {"choices": [choice], "usage": _usage(writer.usage)}
 
-    def _chunks(self, asked: ChatRequest, wanted: Deadline) -> Generator[Any, None, None]:
+    def _chunks(self, asked: ChatRequest, deadline: Deadline) -> Generator[Any, None, None]:
         head = self._head("chat.completion.chunk")
 
         def chunk(delta: dict[str, Any], reason: str | None = None) -> dict[str, Any]:
             return head | {"choices": [{"index": 0, "delta": delta, "finish_reason": reason}]}
 
-        writer, events = self._begin(asked, wanted)
+        writer, events = self._begin(asked, deadline)
         # What is sent cannot be taken back, so JSON, which may yet be closed or written again, is sent whole.
         is_live, sent, has_begun = asked.shape().outline is None, "", False
         with closing(events):
@@ -87,10 +84,10 @@ class Completions:
         yield chunk({}, reason)
         if (asked.stream_options or {}).get("include_usage"):
             yield head | {"choices": [], "usage": _usage(writer.usage)}
-        yield _DONE
+        yield "[DONE]"
 
-    def _begin(self, asked: ChatRequest, wanted: Deadline) -> tuple[Writer, Generator[Event, None, Turn]]:
-        writer = self._model.writer(asked.settings(), wanted)
+    def _begin(self, asked: ChatRequest, deadline: Deadline) -> tuple[Writer, Generator[Event, None, Turn]]:
+        writer = self._model.writer(asked.settings(), deadline)
         return writer, next_turn(
             writer, self._model.policy, asked.conversation(), asked.offered(), asked.shape(), must_call=asked.must_call
         )
@@ -121,7 +118,3 @@ def _usage(usage: Usage) -> dict[str, Any]:
         "total_tokens": read + usage.output_tokens,
         "prompt_tokens_details": {"cached_tokens": usage.cached_tokens},
     }
-
-
-def _as_event(item: Any) -> str:
-    return f"data: {item if item == _DONE else json.dumps(item)}\n\n"

@@ -28,7 +28,7 @@ def problem_of(error: Exception) -> Problem:
         return error
     if isinstance(error, HTTPException):
         return Problem(error.status_code, error.detail)
-    if isinstance(error, BudgetError):
+    if isinstance(error, BudgetError):  # A client would shorten its messages in vain if `max_tokens` is too low.
         return Problem(400, str(error), None if "shortest" in str(error) else "context_length_exceeded")
     if isinstance(error, UsageError):
         return Problem(400, str(error))

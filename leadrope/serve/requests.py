@@ -9,11 +9,12 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 from leadrope.engine.settings import Options, Settings
 from leadrope.errors import UsageError
 from leadrope.messages import Message, ToolCall
-from leadrope.serve.flattened import unflattened
-from leadrope.shapes import PROSE, JsonShape, Shape, shape_of
+from leadrope.serve.smolagents_history import restore_calls
+from leadrope.shapes import PROSE, Shape, shape_of
 from leadrope.tool import Tool
 
 MAX_TOOLS, MAX_MESSAGES = 128, 2000
+_ANY_OBJECT = {"type": "object", "additionalProperties": True}
 _UNSUPPORTED = ("logprobs", "top_logprobs", "logit_bias", "functions", "function_call", "audio", "web_search_options")
 
 
@@ -46,7 +47,7 @@ class _Message(BaseModel):
 
 class _Format(BaseModel):
     type: Literal["text", "json_object", "json_schema"]
-    json_schema: dict[str, Any] = {}
+    json_schema: dict[str, Any] | None = None
 
 
 class ChatRequest(BaseModel, extra="allow"):
@@ -91,26 +92,28 @@ class ChatRequest(BaseModel, extra="allow"):
     def shape(self) -> Shape:
         if (form := self.response_format) is None or form.type == "text":
             return PROSE
-        if form.type == "json_schema" and not isinstance(form.json_schema.get("schema"), dict):
+        schema = (form.json_schema or {}).get("schema", _ANY_OBJECT if form.type == "json_object" else None)
+        if not isinstance(schema, dict):
             raise UsageError("`response_format.json_schema.schema` must be a JSON Schema.")
-        return _shape(json.dumps(form.json_schema.get("schema", {"type": "object", "additionalProperties": True})))
+        return _shape(json.dumps(schema))
 
     def conversation(self) -> list[Message]:
         """With each call's result straight after the calls, in their order."""
         messages: list[Message] = []
         for position, given in enumerate(self.messages):
             calls = given.tool_calls or [] if given.role == "assistant" else []
-            following = self.messages[position + 1 : position + 1 + len(calls)]
-            results = {one.tool_call_id: one.content for one in following if one.role == "tool"}
-            if missing := [call.id for call in calls if call.id not in results]:
-                raise UsageError(f"`messages.{position}`: no `tool` message follows for the call `{missing[0]}`.")
+            results = [one for one in self.messages[position + 1 : position + 1 + len(calls)] if one.role == "tool"]
             if given.role != "tool":
                 made = tuple(ToolCall(call.function.name, call.function.arguments) for call in calls)
                 messages.append(Message("system" if given.role == "developer" else given.role, given.content, made))
-                messages += [Message("tool", results[call.id]) for call in calls]
+            for call in calls:  # Some clients give all their calls one id, so each result is taken once.
+                if (result := next((one for one in results if one.tool_call_id == call.id), None)) is None:
+                    raise UsageError(f"`messages.{position}`: no `tool` message follows for the call `{call.id}`.")
+                results.remove(result)
+                messages.append(Message("tool", result.content))
         if len(messages) != len(self.messages):
             raise UsageError("A `tool` message must follow an assistant's message with a call for it.")
-        return unflattened(messages) if self.tools else messages
+        return restore_calls(messages) if self.tools else messages
 
 
 @lru_cache(maxsize=MAX_TOOLS)
@@ -120,6 +123,4 @@ def _tool(definition: str) -> Tool:
 
 @lru_cache(maxsize=16)
 def _shape(schema: str) -> Shape:
-    shape = shape_of(json.loads(schema))
-    assert isinstance(shape, JsonShape)
-    return shape
+    return shape_of(json.loads(schema))

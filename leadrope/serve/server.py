@@ -2,6 +2,7 @@
 
 import os
 import socket
+from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -9,16 +10,28 @@ import uvicorn
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import Route
 
 from leadrope.engine import chat_folder
 from leadrope.engine.agent import Agent
 from leadrope.errors import LeadropeError, UsageError
 from leadrope.serve.completions import Completions
 from leadrope.serve.guard import Guard
-from leadrope.serve.page_files import page_routes
 from leadrope.serve.problems import Problem, respond
 from leadrope.serve.research import Research
 from leadrope.serve.workers import Workers
+
+# Not left to `mimetypes`, which on Windows takes whatever the registry says.
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-cache",
+}
 
 
 def application(
@@ -41,7 +54,7 @@ def application(
     routes = [
         *Completions(agent.model, workers).routes(),
         *Research(agent, workers, folder, may_approve=may_approve).routes(),
-        *page_routes(Path(__file__).with_name("page")),
+        *_page_routes(),
     ]
     handlers = dict.fromkeys((Problem, LeadropeError, HTTPException), respond)
     return Starlette(routes=routes, middleware=[Middleware(Guard, api_key)], exception_handlers=handlers)
@@ -67,3 +80,13 @@ def url_of(listener: socket.socket) -> str:
 def run(app: Starlette, listener: socket.socket) -> None:
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3, proxy_headers=False, ws="none")
     uvicorn.Server(config).run([listener])
+
+
+def _page_routes() -> list[Route]:
+    """`index.html` at the root, and the rest under `/page/`."""
+    files = (path for path in Path(__file__).with_name("page").iterdir() if path.suffix in _MEDIA_TYPES)
+    return [Route("/" if path.name == "index.html" else f"/page/{path.name}", partial(_file, path)) for path in files]
+
+
+async def _file(path: Path, _: Request) -> Response:
+    return FileResponse(path, headers=_PAGE_HEADERS, media_type=_MEDIA_TYPES[path.suffix])

@@ -1,6 +1,7 @@
 """Runs the blocking engine for requests that come and go."""
 
 import asyncio
+import json
 import logging
 import threading
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator
@@ -18,7 +19,6 @@ from leadrope.system.deadline import Deadline
 log = logging.getLogger("leadrope")
 
 Work = Callable[[Deadline], Generator[Any, None, None]]
-Frame = Callable[[Any], str]
 
 _END = object()
 
@@ -30,11 +30,7 @@ class Workers:
         self._pool = ThreadPoolExecutor(parallel, "leadrope-serve")
         self._room = threading.Semaphore(parallel + queue)
 
-    def respond(self, work: Work, frame: Frame | None = None, media_type: str = "") -> Response:
-        """The first thing that the work yields, as JSON; or with a `frame`, a stream of them all."""
-        return _Working(self, work, frame, media_type)
-
-    async def items(self, work: Work, wanted: Deadline) -> AsyncGenerator[Any, None]:
+    async def items(self, work: Work, deadline: Deadline) -> AsyncGenerator[Any, None]:
         """What the work yields, and then any error that it raised."""
         if not self._room.acquire(blocking=False):
             yield Problem(429, "The queue is full. Try again shortly.", "rate_limit_exceeded")
@@ -47,8 +43,8 @@ class Workers:
 
         def run() -> None:
             try:
-                with closing(work(wanted)) as items:
-                    while not wanted.passed and (item := next(items, _END)) is not _END:
+                with closing(work(deadline)) as items:
+                    while not deadline.passed and (item := next(items, _END)) is not _END:
                         post(item)
             except Exception as error:
                 if not isinstance(error, LeadropeError | Problem):
@@ -65,41 +61,47 @@ class Workers:
             future.cancel()
 
 
-class _Working(Response):
-    """Holds the status back until the first item, and ends the work as soon as the client hangs up."""
+class WorkResponse(Response):
+    """The work's first item as JSON, or all of them as server-sent events.
 
-    def __init__(self, workers: Workers, work: Work, frame: Frame | None, media_type: str) -> None:
-        super().__init__(media_type=media_type)
-        self._workers, self._work, self._frame = workers, work, frame
+    It holds the status back until the first item, and ends the work as soon as the client hangs up.
+    """
+
+    def __init__(self, workers: Workers, work: Work, *, stream: bool) -> None:
+        super().__init__()
+        self._workers, self._work, self._stream = workers, work, stream
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def hung_up() -> None:
             while (await receive())["type"] != "http.disconnect":
                 pass
 
-        wanted = Deadline()
-        tasks = [asyncio.create_task(self._answer(wanted, scope, send)), asyncio.create_task(hung_up())]
+        deadline = Deadline()
+        tasks = [asyncio.create_task(self._answer(deadline, scope, send)), asyncio.create_task(hung_up())]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
         finally:
-            wanted.cancel()
+            deadline.cancel()
             for task in tasks:
                 task.cancel()
 
-    async def _answer(self, wanted: Deadline, scope: Scope, send: Send) -> None:
-        items = self._workers.items(self._work, wanted)
-        first, frame = await anext(items), self._frame
+    async def _answer(self, deadline: Deadline, scope: Scope, send: Send) -> None:
+        items = self._workers.items(self._work, deadline)
+        first = await anext(items)
 
-        async def framed(frame: Frame) -> AsyncIterator[str]:
-            yield frame(first)
+        async def events() -> AsyncIterator[str]:
+            yield _event(first)
             async for item in items:
-                yield frame(item.body if isinstance(item, Problem) else item)
+                yield _event(item.body if isinstance(item, Problem) else item)
 
-        if isinstance(first, Problem) or frame is None:
+        if isinstance(first, Problem) or not self._stream:
             response = first.response() if isinstance(first, Problem) else json_response(first)
             await response(scope, asyncio.Future, send)
         else:
-            await StreamingResponse(framed(frame), 200, {"Cache-Control": "no-store"}, self.media_type).stream_response(
-                send
-            )
+            stream = StreamingResponse(events(), 200, {"Cache-Control": "no-store"}, "text/event-stream")
+            await stream.stream_response(send)
+
+
+def _event(item: Any) -> str:
+    return f"data: {item if isinstance(item, str) else json.dumps(item)}\n\n"

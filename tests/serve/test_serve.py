@@ -1,4 +1,5 @@
 import json
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -50,6 +51,23 @@ def test_the_official_client_holds_a_conversation_with_tools(formatter):
     assert second.usage.total_tokens > second.usage.completion_tokens > 0
 
 
+@pytest.mark.parametrize(("ids", "answered"), [("ab", [1, 0]), ("aa", [0, 1])])
+def test_each_call_gets_its_own_result_even_if_they_share_an_id(ids, answered):
+    calls = [{"id": one, "function": {"name": "add", "arguments": json.dumps(CALL.arguments)}} for one in ids]
+    results = [{"role": "tool", "tool_call_id": ids[n], "content": f"Result {n}"} for n in answered]
+    messages = [*HELLO, {"role": "assistant", "tool_calls": calls}, *results]
+    model = ScriptedModel("Done.")
+    with serving(Agent(model)) as url:
+        assert post(url, {"messages": messages, "tools": [Tool(add).definition]}).status_code == 200
+    assert re.findall(r"Result (\d)", model.prompts[-1]) == ["0", "1"]
+
+
+def test_a_format_may_have_a_null_schema():
+    with serving(Agent(ScriptedModel("{}"))) as url:
+        response = post(url, {"messages": HELLO, "response_format": {"type": "json_object", "json_schema": None}})
+    assert response.json()["choices"][0]["message"]["content"] == "{}"
+
+
 def test_choice_format_limit_and_usage(small):
     with serving(Agent(small)) as url:
         create = client(url).chat.completions.create
@@ -75,6 +93,8 @@ def test_choice_format_limit_and_usage(small):
         ({"logprobs": True}, "`logprobs` is not supported"),
         ({"temperature": "hot"}, "`temperature`"),
         ({"tool_choice": "required"}, "not among"),
+        ({"response_format": {"type": "json_schema"}}, "must be a JSON Schema"),
+        ({"messages": [*HELLO, {"role": "assistant", "tool_calls": [{"function": {"name": "f"}}]}]}, "no `tool`"),
         ({"tools": [{"name": "f", "parameters": {"properties": {"a": {"pattern": "("}}}}]}, "Tool `f`"),
         ({"messages": [{"role": "user", "content": [{"type": "image_url"}]}]}, "only text"),
         ({"messages": [*HELLO, {"role": "tool", "content": "3"}]}, "must follow"),

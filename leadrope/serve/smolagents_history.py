@@ -10,7 +10,7 @@ _CALLS, _RESULT = "Calling tools:\n", "Observation:\n"
 _MAX_CHARACTERS = 100_000
 
 
-def unflattened(messages: list[Message]) -> list[Message]:
+def restore_calls(messages: list[Message]) -> list[Message]:
     restored, rest = [], list(reversed(messages))
     while rest:
         message = rest.pop()
