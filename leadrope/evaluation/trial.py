@@ -42,12 +42,12 @@ class Mark:
     usage: Usage = field(default_factory=Usage)
 
 
-def _last(events: Iterable[Event]) -> Run:
+def _finished_run(events: Iterable[Event]) -> Run:
     return next(event.run for event in events if isinstance(event, Finished))
 
 
 class Trial:
-    """One model's go at the cases.
+    """Runs the cases on one model.
 
     Args:
         agent_for: Makes the agent, with the tools and settings that all cases share.
@@ -62,7 +62,7 @@ class Trial:
         *,
         tool_files: Sequence[Path] = (),
         output: Any = str,
-        follow: Callable[[Iterable[Event]], Run] = _last,
+        follow: Callable[[Iterable[Event]], Run] = _finished_run,
     ) -> None:
         self._meter = _Meter(model.backend)
         self._model = copy(model)
@@ -101,9 +101,10 @@ class Trial:
         yield from map(Tool.from_schema, case.functions)
         yield from (tool for path in (*self._tool_files, *case.tools) for tool in load_tools(path))
         for toolkit, paths in ((Documents, case.docs), (Tables, case.table)):
-            if paths and (toolkit, paths) not in self._opened:
-                self._opened[toolkit, paths] = toolkit(*paths)
-            yield from [self._opened[toolkit, paths]] if paths else ()
+            if paths:
+                if (toolkit, paths) not in self._opened:
+                    self._opened[toolkit, paths] = toolkit(*paths)
+                yield self._opened[toolkit, paths]
 
     def _rows(self, cases: Sequence[Case]) -> Iterator[Mark]:
         """Pages with the same fields are one job, as they would be in use. Its cost stands with its first field."""
@@ -114,7 +115,8 @@ class Trial:
             rows = {Path(row.source).resolve(): row for row in job}
         usage = self._meter.restart()
         for case, page in zip(cases, pages, strict=True):
-            row = rows[page]
+            if (row := rows.get(page)) is None:
+                raise UsageError(f"The case at line {case.line}: `{page}` gave no row. `page` must be one document.")
             for name, expected in (case.row or {}).items():
                 if row.data is not None and name not in row.data and name not in row.evidence:
                     raise UsageError(f"The case at line {case.line} has `{name}` in its `row`, and not in `fields`.")
@@ -132,7 +134,7 @@ def _judge_calls(expected: Sequence[ExpectedCall], calls: Sequence[ToolCall]) ->
 
 
 def _judge_run(case: Case, run: Run) -> tuple[Result, str]:
-    made = [one.call for step in run.steps[:-1] for one in (*step.inner, step) if not one.failed]
+    made = [step.call for step in run.steps[:-1] if not step.failed]
     message = run.steps[-1].arguments["message"]
     answer = "" if run.answer is None else message if isinstance(message, str) else _json(message)
     got = answer or run.stop_reason.replace("_", " ")

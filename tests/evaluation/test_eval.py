@@ -3,13 +3,14 @@ from pathlib import Path
 
 import pytest
 
-from leadrope import ToolCall
+from leadrope import Agent, ToolCall
 from leadrope.adapters.python_file import load_tools
 from leadrope.errors import UsageError
 from leadrope.evaluation import scoring
 from leadrope.evaluation.cases import SUITE, ExpectedCall, first_of_each_group, read_cases
 from leadrope.evaluation.trial import Trial
 from leadrope.testing import ScriptedModel
+from leadrope.tools import Python
 from oracle import oracle
 
 NOTES = str(Path(__file__).parents[2] / "examples" / "notes")
@@ -96,6 +97,20 @@ def test_a_task_is_judged_by_what_was_done_and_starts_afresh(cases):
     assert model.prompts[-1] == model.prompts[1]
     with pytest.raises(UsageError, match="line 1 names `unlok`"):
         results(model, cases(asked | {"never": "unlok"}))
+
+
+def test_a_call_from_code_counts_once(cases):
+    asked, code = {"task": "Unlock the red door.", "tools": "door.py"}, ToolCall("python", {"code": "unlock('red')"})
+    trial = Trial(ScriptedModel(code, "Done.", code, "Done."), lambda model: Agent(model, [Python()]))
+    marks = trial.marks(cases(asked | {"does": "unlock"}, asked | {"does": ["unlock", "unlock"]}))
+    assert [mark.result for mark in marks] == ["right", "wrong"]
+
+
+def test_a_folder_is_no_page(cases, tmp_path):
+    (tmp_path / "shop").mkdir()
+    (tmp_path / "shop" / "a.html").write_text("<h1>Kettle</h1>")
+    with pytest.raises(UsageError, match=r"line 1: .* must be one document"):
+        results(oracle(), cases({"page": "shop", "fields": "title", "row": {"title": "Kettle"}}))
 
 
 def test_each_field_of_a_row_is_marked(cases, tmp_path):
