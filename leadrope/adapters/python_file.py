@@ -39,7 +39,8 @@ def run_file(path: Path) -> ModuleType:
     if not path.is_file() or spec is None or spec.loader is None:
         raise UsageError(f"`{path}` is not a Python file.")
     sys.modules[name] = module = importlib.util.module_from_spec(spec)
-    sys.path.append(str(path.resolve().parent))  # So that it can import the files beside it.
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)  # So that it can import the files beside it.
     try:
         spec.loader.exec_module(module)
     except LeadropeError:

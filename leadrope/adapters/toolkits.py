@@ -40,21 +40,28 @@ def gather(things: Any) -> tuple[Tool, ...]:
 
 def is_wrapped(thing: object) -> bool:
     """Whether it was made to be a tool or toolkit, unlike a function or an object that merely could be one."""
-    is_foreign = _inherits(thing, "BaseTool", "langchain_core") or _inherits(thing, "Tool", "smolagents")
-    return is_foreign or isinstance(thing, Tool) or inspect.isfunction(getattr(type(thing), "tools", None))
+    is_ours = isinstance(thing, Tool) or inspect.isfunction(getattr(type(thing), "tools", None))
+    return is_ours or _foreign_tools(thing) is not None
+
+
+def _foreign_tools(thing: Any) -> Iterable[Tool] | None:
+    """None if it is no tool or toolkit of LangChain or smolagents."""
+    if _inherits(thing, "BaseTool", "langchain_core"):
+        return map(from_langchain, [thing])
+    if _inherits(thing, "BaseToolkit", "langchain_core"):
+        return map(from_langchain, thing.get_tools())
+    if _inherits(thing, "Tool", "smolagents"):
+        return map(from_smolagents, [thing])
+    if _inherits(thing, "ToolCollection", "smolagents"):
+        return map(from_smolagents, thing.tools)
+    return None
 
 
 def _tools_of(thing: Any) -> Iterable[Tool]:
     if isinstance(thing, Tool):
         return [thing]
-    if _inherits(thing, "BaseTool", "langchain_core"):
-        return [from_langchain(thing)]
-    if _inherits(thing, "BaseToolkit", "langchain_core"):
-        return map(from_langchain, thing.get_tools())
-    if _inherits(thing, "Tool", "smolagents"):
-        return [from_smolagents(thing)]
-    if _inherits(thing, "ToolCollection", "smolagents"):
-        return map(from_smolagents, thing.tools)
+    if (foreign := _foreign_tools(thing)) is not None:
+        return foreign
     if _inherits(thing, "Agent", "leadrope"):
         raise DefinitionError("An agent needs a name to be a tool. Pass `agent.as_tool(name, description)`.")
     if isinstance(thing, type) and issubclass(thing, Toolkit):

@@ -11,6 +11,7 @@ from langchain_core import tools as langchain
 from PIL import Image
 
 from leadrope import Agent, File, Tool, ToolCall
+from leadrope.adapters.python_file import load_tools
 from leadrope.errors import DefinitionError, SourceError, UsageError
 from leadrope.testing import ScriptedModel
 from leadrope.tools import MCP, gradio, gradio_tool, to_smolagents
@@ -52,6 +53,17 @@ def wipe() -> str:
 
 server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1])) if sys.argv[1:] else server.run()
 '''
+TOOLKITS = """
+import smolagents
+from langchain_core.tools import BaseToolkit, Tool
+
+class Letters(BaseToolkit):
+    def get_tools(self):
+        return [Tool("shout", str.upper, "Shout.")]
+
+letters = Letters()
+collection = smolagents.ToolCollection([smolagents.FinalAnswerTool()])
+"""
 
 
 def steps(tools, *calls, task="Go", **options):
@@ -122,6 +134,12 @@ def test_langchain():
     old = langchain.Tool("shout", str.upper, "Shout.", return_direct=True)
     made = steps([double, old], ("double", {"n": 2}), ("shout", {"query": "hi"}))
     assert [step.value for step in made] == [4, "HI"]
+
+
+def test_a_file_offers_other_libraries_toolkits_and_joins_the_path_once(tmp_path):
+    (file := tmp_path / "kits.py").write_text(TOOLKITS)
+    assert [tool.name for tool in load_tools(file)] == ["shout", "final_answer"]
+    assert load_tools(file) and sys.path.count(str(tmp_path.resolve())) == 1
 
 
 def test_smolagents_with_an_image_in_and_out(tmp_path):
