@@ -15,11 +15,7 @@ Definition = dict[str, Any]
 
 _PROBE_TOOL = {
     "type": "function",
-    "function": {
-        "name": "probe",
-        "description": "TOOL-PROBE",
-        "parameters": {"type": "object", "properties": {}},
-    },
+    "function": {"name": "probe", "description": "TOOL-PROBE", "parameters": {"type": "object", "properties": {}}},
 }
 _PROBE = [
     Message("system", "SYSTEM-PROBE"),
@@ -147,11 +143,7 @@ class Formatter:
         if self.family.history == "text" or self._result_role is None:
             return {"role": "assistant", "content": prose + self.family.calls.write(calls)}
         structured = [
-            {
-                "id": label["tool_call_id"],
-                "type": "function",
-                "function": {"name": c.name, "arguments": c.arguments},
-            }
+            {"id": label["tool_call_id"], "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
             for c, label in zip(calls, labels, strict=True)
         ]
         return {"role": "assistant", "content": "", "tool_calls": structured}

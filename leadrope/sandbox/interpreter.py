@@ -13,7 +13,7 @@ _NO_CALLBACK = "A tool cannot be called from `key=` or `map`. Put its results in
 
 
 @dataclass(frozen=True)
-class Ran:
+class Execution:
     printed: str
     value: Any = None
     """Of the last expression."""
@@ -30,7 +30,7 @@ def run(
     *,
     seconds: float,
     memory: int,
-) -> Ran:
+) -> Execution:
     import pydantic_monty as monty
 
     limits = monty.ResourceLimits(
@@ -47,14 +47,14 @@ def run(
                 code, inputs=dict(variables), external_lookup=dict(functions), print_callback=printed
             )
             check_size(value)
-            return Ran(printed.output, value, state=session.dump())
+            return Execution(printed.output, value, state=session.dump())
     except (monty.MontyRuntimeError, monty.MontySyntaxError) as error:
         lines = [f" in line {frame.line}: {(frame.source_line or '').strip()[:200]}" for frame in error.traceback()]
         message = error.display("type-msg")[:400]
-        return Ran(
+        return Execution(
             printed.output, error=(_NO_CALLBACK if "cannot suspend" in message else message) + "".join(lines[-1:])
         )
     except MemoryError as error:
-        return Ran(printed.output, error=f"MemoryError: {error}")
+        return Execution(printed.output, error=f"MemoryError: {error}")
     except monty.MontyError as error:
-        return Ran(printed.output, error=str(error))
+        return Execution(printed.output, error=str(error))

@@ -8,7 +8,7 @@ from leadrope.messages import Context, Outcome, Step
 from leadrope.sandbox import interpreter
 from leadrope.sandbox.data import plain
 from leadrope.sandbox.functions import Functions
-from leadrope.sandbox.snippets import asks_for_fix, names_in, snippet_in, usurped, without_definitions
+from leadrope.sandbox.snippets import asks_for_fix, names_in, shadowed, snippet_in, without_definitions
 from leadrope.system.extras import require
 from leadrope.tool import Need, Script, Tool
 
@@ -68,7 +68,7 @@ class Python:
 
         # A model that is asked to explain or mend code copies it, calls and all.
         functions = Functions(context.caller, needing_approval=names_in(context.users_tasks))
-        if not snippet and (name := usurped(code, functions.by_name)):
+        if not snippet and (name := shadowed(code, functions.by_name)):
             return Outcome(f"Error: `{name}` is a function that is already defined. Call it.", failed=True)
         seconds = min(self._seconds, context.caller.seconds_left) if context.caller else self._seconds
         program = code if snippet else without_definitions(code, functions.by_name)
@@ -99,7 +99,7 @@ def _wants_a_fix(context: Context) -> bool:
 
 
 def _need(context: Context) -> Need:
-    """Given the choice, a weak model does sums in its head."""
+    """Given the choice, a small model does arithmetic itself, and gets it wrong."""
     if any(not step.failed for step in context.steps_of_task):
         return "may"
     is_sum = re.search(r"\d", context.task) and re.search(r"\?|\b(?:calculate|compute)\b", context.task, re.IGNORECASE)

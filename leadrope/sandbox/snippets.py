@@ -48,7 +48,7 @@ def without_definitions(code: str, names: Collection[str]) -> str:
     return "\n".join(lines)
 
 
-def usurped(code: str, names: Collection[str]) -> str | None:
+def shadowed(code: str, names: Collection[str]) -> str | None:
     """One of these functions that the code binds anew and never calls: it has made up the result."""
     nodes = [node for statement in _statements(code) for node in ast.walk(statement)]
     called = {node.func.id for node in nodes if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)}

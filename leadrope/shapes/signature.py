@@ -24,7 +24,6 @@ _CONTEXT = (Context, Context | None)
 
 @dataclass(frozen=True)
 class Signature:
-    name: str
     description: str
     arguments: Any
     """A TypedDict of the parameters that the model fills in."""
@@ -64,7 +63,6 @@ def read_signature(function: Callable[..., Any]) -> Signature:
         else:
             fields[parameter.name] = _field(parameter, annotation, explanations.get(parameter.name))
     return Signature(
-        name_of(function),
         _description(text or "", docstring),
         TypedDict("Arguments", fields),  # type: ignore[operator]
         context_parameter,

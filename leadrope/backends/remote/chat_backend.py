@@ -9,8 +9,7 @@ from dataclasses import replace
 
 from leadrope.backends.backend import Backend, Ending, Generation, Piece, Request, drain
 from leadrope.backends.output import Output
-from leadrope.backends.remote.thoughts import ThoughtFilter
-from leadrope.backends.remote.validation import conformed, unfinished
+from leadrope.backends.remote.validation import extract_partial, extract_valid
 from leadrope.errors import ModelError, OutputError
 from leadrope.formatters import Markers, Prompt
 from leadrope.formatters.families import MESSAGES
@@ -24,6 +23,7 @@ Reply = Generator[str, None, tuple[Ending, Usage]]
 # There is no tokenizer to ask. English has about four bytes to a token, and JSON and other scripts fewer.
 _BYTES_PER_TOKEN = 3
 _TOKENS_PER_TURN = 8
+_THINK, _END_THINK = "<think>", "</think>"
 
 
 class ChatBackend(Backend):
@@ -49,7 +49,7 @@ class ChatBackend(Backend):
             raw = drain(self.answer(turns, replace(request, enough=None)))
             spent += raw.usage
             try:
-                text = conformed(raw.text, request) if raw.ending == "complete" else unfinished(raw.text, request)
+                text = (extract_valid if raw.ending == "complete" else extract_partial)(raw.text, request)
             except Invalid as error:
                 problem = str(error)
                 turns = self._corrected(asked, raw.text, problem)
@@ -71,7 +71,7 @@ class FunctionBackend(ChatBackend):
         self.window, self.parallel = window or 8192, parallel or 1
 
     def answer(self, turns: Turns, request: Request) -> Generator[str, None, Generation]:
-        return heard(self._reply(turns, request), request)
+        return read_reply(self._reply(turns, request), request)
 
     def _reply(self, turns: Turns, request: Request) -> Reply:
         if request.deadline.passed:
@@ -87,14 +87,14 @@ class FunctionBackend(ChatBackend):
         return "complete", Usage()
 
 
-def heard(reply: Reply, request: Request) -> Generator[str, None, Generation]:
+def read_reply(reply: Reply, request: Request) -> Generator[str, None, Generation]:
     """The reply without its thinking, up to where the request would have it stop."""
-    output, thoughts, started = Output(request), ThoughtFilter(), time.monotonic()
+    output, thoughts, started = Output(request), _ThoughtFilter(), time.monotonic()
     ending: Ending = "complete"
     with closing(reply):
         try:
             while not output.stopped:
-                output.add(thoughts.passed(next(reply)).encode(errors="replace"), None)
+                output.add(thoughts.feed(next(reply)).encode(errors="replace"), None)
                 yield output.release()
             usage = Usage()
         except StopIteration as stop:
@@ -102,6 +102,31 @@ def heard(reply: Reply, request: Request) -> Generator[str, None, Generation]:
             ending, usage = stop.value
     yield output.release(last=True)
     return Generation(output.pieces(), ending, replace(usage, seconds=time.monotonic() - started))
+
+
+class _ThoughtFilter:
+    """Keeps a model's thinking out of its reply, where the server leaves it in."""
+
+    def __init__(self) -> None:
+        self._held: str | None = ""
+        """The text so far, until the reply itself has begun."""
+
+    def feed(self, text: str) -> str:
+        """What there is of the reply in this next text."""
+        if self._held is None:
+            return text
+        self._held += text
+        start = self._held.lstrip()
+        if _THINK.startswith(start):
+            return ""
+        reply = start.partition(_END_THINK)[2].lstrip() if start.startswith(_THINK) else self._held
+        if reply:
+            self._held = None
+        return reply
+
+    def rest(self) -> str:
+        """At the end: what was held only because it might have begun a thought."""
+        return self._held if self._held and _THINK not in self._held else ""
 
 
 def _estimate(text: str) -> int:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from leadrope.backends.backend import Backend
-from leadrope.backends.remote.http import MAY_PASS, Server, ServerRefused
+from leadrope.backends.remote.http import RETRY_STATUSES, Server, ServerRefused
 from leadrope.backends.remote.llama_server import LlamaServerBackend
 from leadrope.backends.remote.openai import OpenAIBackend
 
@@ -27,7 +27,7 @@ def _properties(server: Server) -> dict[str, Any] | None:
         found = server.json(f"{server.root}/props")
     except ServerRefused as refusal:
         # It may be llama-server, still loading or wanting its key. To go on would give up grammars without a word.
-        if refusal.status in (401, *MAY_PASS):
+        if refusal.status in (401, *RETRY_STATUSES):
             raise
         return None
     return found if isinstance(found, dict) and all(map(found.get, _PROPERTIES)) else None

@@ -14,7 +14,7 @@ from leadrope.system.deadline import Deadline
 from leadrope.system.networks import addresses_of, is_loopback, is_on_the_internet, is_public, proxy_for
 
 # Timed out, too many requests, a gateway's failures, and 503, which llama-server sends while it loads.
-MAY_PASS = (408, 429, 502, 503, 504)
+RETRY_STATUSES = (408, 429, 502, 503, 504)
 _WAITS = (0.5, 1, 2, 4, 8, 16)
 _TRIES_WITHOUT_A_CONNECTION, _MAX_WAIT = 3, 60
 # A server on a CPU is silent for as long as it reads the prompt.
@@ -77,7 +77,7 @@ class Server:
     @contextmanager
     def _response(self, url: str, body: Any, deadline: Deadline) -> Iterator[httpx.Response]:
         try:
-            response = self._patiently(url, body, deadline)
+            response = self._send_with_retries(url, body, deadline)
             try:
                 yield response
             finally:
@@ -91,7 +91,7 @@ class Server:
                 raise
             raise ServerRefused(f"{url} does not answer as a model's server does.", 404) from None
 
-    def _patiently(self, url: str, body: Any, deadline: Deadline) -> httpx.Response:
+    def _send_with_retries(self, url: str, body: Any, deadline: Deadline) -> httpx.Response:
         """Nothing is tried again once a reply has begun."""
         content = None if body is None else json.dumps(body)
         for attempt, wait in enumerate((*_WAITS, None), 1):
@@ -114,7 +114,7 @@ class Server:
                 text, asked = response.read().decode(errors="replace"), response.headers.get("retry-after", "")
                 if wait is not None and asked.isdecimal():
                     wait = int(asked)
-                if response.status_code not in MAY_PASS or wait is None or wait > _MAX_WAIT:
+                if response.status_code not in RETRY_STATUSES or wait is None or wait > _MAX_WAIT:
                     raise self._error(text, response.status_code)
             time.sleep(min(wait, deadline.seconds_left))
             if deadline.passed:

@@ -11,7 +11,7 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from leadrope.backends.backend import Generation, Request
-from leadrope.backends.remote.chat_backend import ChatBackend, Reply, Turns, heard
+from leadrope.backends.remote.chat_backend import ChatBackend, Reply, Turns, read_reply
 from leadrope.backends.remote.http import Server, ServerRefused
 from leadrope.backends.remote.schemas import schema_for
 from leadrope.backends.sampling import Sampling
@@ -87,11 +87,11 @@ class OpenAIBackend(ChatBackend):
     def answer(self, turns: Turns, request: Request) -> Generator[str, None, Generation]:
         """A server counts thinking against `max_tokens`. If that leaves nothing, the model is asked not to think."""
         body = self._body(turns, request)
-        first = yield from heard(self._reply(body, request), request)
+        first = yield from read_reply(self._reply(body, request), request)
         if first.text or first.ending != "max_tokens":
             return first
         with suppress(ServerRefused):
-            second = yield from heard(self._reply(body | _NO_THINKING, request), request)
+            second = yield from read_reply(self._reply(body | _NO_THINKING, request), request)
             if second.text or second.ending != "max_tokens":
                 return replace(second, usage=first.usage + second.usage)
         raise _no_reply(

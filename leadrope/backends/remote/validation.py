@@ -24,7 +24,7 @@ _LEAD_IN = re.compile(r'\A\s*+(?:[^"{\[]*(?=[{\[])|```\w*\n)?')
 _CALLED = re.compile(r'"name"\s*:\s*"([^"]*)"\s*,\s*"(?:arguments|parameters)"')
 
 
-def conformed(reply: str, request: Request) -> str:
+def extract_valid(reply: str, request: Request) -> str:
     """The part of the reply that the grammar asks for. Raises `Invalid`."""
     reply, grammar, tools = reply.strip(), request.grammar, request.expects.tools
     assert grammar
@@ -48,7 +48,7 @@ def conformed(reply: str, request: Request) -> str:
     return valid.popitem()[1]
 
 
-def unfinished(reply: str, request: Request) -> str:
+def extract_partial(reply: str, request: Request) -> str:
     """The beginning of a reply, spaced as the grammar has it. Of calls, only the whole and valid ones are left."""
     form, syntax = request.expects, MESSAGES.calls
     if form.schema is None and (form.tools is None or not reply.lstrip().startswith(("{", "`"))):
@@ -58,7 +58,7 @@ def unfinished(reply: str, request: Request) -> str:
     if form.tools is None:
         return spaced
     try:
-        return conformed(syntax.write(syntax.parse(spaced).calls), request).removesuffix(syntax.closing)
+        return extract_valid(syntax.write(syntax.parse(spaced).calls), request).removesuffix(syntax.closing)
     except Invalid:
         return syntax.marker
 
@@ -101,9 +101,9 @@ def _finite(text: str) -> float:
 
 def _call_problem(value: Any, tools: Mapping[str, Schema] | None) -> str | None:
     """More to the point than a failure of `anyOf`."""
-    calls = value.get("tool_calls") if tools and isinstance(value, dict) else None
-    for call in calls if tools and isinstance(calls, list) else ():
-        assert tools
+    if not (tools and isinstance(value, dict) and isinstance(calls := value.get("tool_calls"), list)):
+        return None
+    for call in calls:
         if not isinstance(call, dict) or str(call.get("name")) not in tools:
             return f"the tools that may be called now are: {', '.join(tools)}"
         if problem := SchemaDocument(tools[call["name"]]).problem(call.get("arguments")):
