@@ -32,10 +32,13 @@ class Copies:
         page = {"url": content.url, "html": without_logins(content.html), "was_html": content.was_html}
         data = json.dumps({"leadrope_page": VERSION, "source": owner, **page}).encode()
         name = hashlib.sha256(data).hexdigest()[:32]
+        if self.get(name):  # To write it again on a full disk would destroy it.
+            return name
         try:
             self.folder.mkdir(exist_ok=True)
             self._path(name).write_bytes(gzip.compress(data, 6, mtime=0))
         except OSError as error:
+            self.drop([name])
             log.warning("Cannot keep a copy of %s in `%s`: %s.", owner, self.folder, error.strerror)
         return name
 

@@ -19,12 +19,12 @@ from typing import Any, BinaryIO, Literal, Self, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from leadrope.collect.rows import Row, now
-from leadrope.collect.schema import Field, Form
+from leadrope.collect.schema import Field, Form, form_of
 from leadrope.errors import JobError
 from leadrope.passwords import without_logins
 from leadrope.system.disk import append_whole, replacing
 
-VERSION = 4
+VERSION = 5
 
 _SYNC_SECONDS = 1
 
@@ -41,6 +41,8 @@ class Header:
     weights: str
     started: str = field(default_factory=now)
     details: bool = False
+    schema: dict[str, Any] | None = None
+    """As it was last given, since its patterns and bounds may change. Jobs before version 5 lack it."""
 
     @property
     def identity(self) -> str:
@@ -52,8 +54,10 @@ class Header:
 
     @property
     def form(self) -> Form:
-        """Enough of it to read and write the job's rows."""
-        return Form(tuple(map(Field.from_outline, self.fields)), self.many, {}, self.details)
+        """Enough of it to read, correct and write the job's rows."""
+        known = {one.name: one for one in form_of(self.schema).fields} if self.schema else {}
+        fields = tuple(known.get(outline[0]) or Field.from_outline(outline) for outline in self.fields)
+        return Form(fields, self.many, self.schema or {}, self.details)
 
     def line(self) -> bytes:
         return _line({"leadrope_job": VERSION, **asdict(self)})
@@ -204,6 +208,12 @@ class Journal:
         if self._version == VERSION:
             return self
         return self._replaced_by(without_logins(_line_of(one).decode()).encode() for one in self.history())
+
+    def with_schema(self, schema: dict[str, Any]) -> Self:
+        if schema == self.header.schema:
+            return self
+        self.header = replace(self.header, schema=schema)
+        return self._replaced_by(map(_line_of, self.history()))
 
     def close(self) -> None:
         self._file.close()

@@ -36,13 +36,13 @@ def open_job(output: JobOutput, form: Form, task: str | None, model: ModelLike) 
                     )
                 if has_rows:
                     output.check(journal)
-                return journal
+                return journal.with_schema(form.schema)
             if _has_corrections(journal):
                 advice = f"`{path}` holds your corrections. To start afresh, delete it too."
                 if change:
                     raise JobError(f"`{output.path}` was collected {change}, and {advice}")
                 log.warning("Writing `%s` again, since %s", output.path.name, advice)
-                return journal
+                return journal.with_schema(form.schema)
         except BaseException:
             journal.close()
             raise
@@ -56,7 +56,9 @@ def open_job(output: JobOutput, form: Form, task: str | None, model: ModelLike) 
     weights = _weights(model if name is None else name)
     kept = None if name is None or holds_secret(name) else name
     Copies(output.path).clear()
-    return Journal.create(path, Header(_outline(form), form.many, task, kept, weights, details=form.details))
+    return Journal.create(
+        path, Header(_outline(form), form.many, task, kept, weights, details=form.details, schema=form.schema)
+    )
 
 
 def name_for(header: Header, model: ModelLike) -> str:

@@ -1,6 +1,7 @@
 """What to collect: the fields of a record, from a list of names, a JSON Schema or a Python type."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
@@ -30,6 +31,7 @@ _FORMATS: dict[str, Kind] = {
     **dict.fromkeys(("date-time", "iso-date-time", "date-time-local"), "datetime"),
     **dict.fromkeys(("uri", "url", "http-url", "uri-reference"), "url"),
 }
+_LIMITS = ("pattern", "format", "minLength", "minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum", "multipleOf")
 _ENTRY = re.compile(r"(?P<name>[^:()]+?)\s*(?::\s*(?P<type>[^:()]*?))?\s*(?:\((?P<description>[^()]*)\))?")
 
 
@@ -44,7 +46,9 @@ class Field:
     is_list: bool = False
     members: tuple["Field", ...] = ()
     """The fields of each record, if it is a list of records."""
-    allows: Any = field(default=lambda _: True, repr=False)
+    allows: Callable[[Any], bool] = field(default=lambda _: True, repr=False)
+    limits: str = ""
+    """Its pattern and bounds, for a message."""
 
     @property
     def name(self) -> str:
@@ -159,7 +163,8 @@ class _Flattener:
         kind = "choice" if options else _kind(schema)
         # A page's date has a time zone only if the page gives one, and its addresses need not be ASCII.
         allows = (lambda _: True) if kind in ("datetime", "url") else partial(self._document.allows, written)
-        return [Field(path, kind, description, tuple(options), schema.get("maxLength"), is_list, allows=allows)]
+        limits = ", ".join(f"{key}: {schema[key]}" for key in _LIMITS if key in schema)
+        return [Field(path, kind, description, tuple(options), schema.get("maxLength"), is_list, (), allows, limits)]
 
 
 def _resolved(document: SchemaDocument, schema: Any, depth: int = 0) -> Schema:

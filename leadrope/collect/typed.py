@@ -54,6 +54,12 @@ def _record(field: Field, given: Any, habits: Habits) -> dict[str, Any]:
 
 
 def _single(field: Field, text: str, habits: Habits) -> Any:
+    if not field.allows(value := _parsed(field, text, habits)):
+        raise _refused(field, "only what its schema allows" + f" ({field.limits})" * bool(field.limits), text)
+    return value
+
+
+def _parsed(field: Field, text: str, habits: Habits) -> Any:
     if field.options:
         return _option(field, text)
     if (kind := kind_of(field)) in ("number", "integer"):

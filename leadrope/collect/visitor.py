@@ -20,7 +20,7 @@ from leadrope.collect.pages.page import Page
 from leadrope.collect.pages.walls import Wall, wall_on
 from leadrope.collect.rows import Row, now
 from leadrope.collect.sources import Source
-from leadrope.errors import LeadropeError, ModelError, SourceError
+from leadrope.errors import JobError, LeadropeError, ModelError, SourceError
 from leadrope.passwords import split_login
 from leadrope.sources.pdf import read_pdf
 from leadrope.sources.web.addresses import Private
@@ -45,7 +45,7 @@ class Visit(NamedTuple):
     @classmethod
     def failed(cls, source: Source, error: Exception) -> "Visit":
         """An error row. An error that is no fault of the source's is raised, and stops the job."""
-        if isinstance(error, ModelError | Cancelled):
+        if isinstance(error, ModelError | JobError | Cancelled):
             raise error
         if not isinstance(error, SourceError):
             log.debug("Cannot collect %s", source.name, exc_info=error)

@@ -6,8 +6,11 @@ const TALLY = {
   same: "already have the rule's value",
   unfit: "have nothing there, and stay as they are",
   contradicted: "have another value of yours, and keep it",
+  collected: "were collected with the rule's value, and keep it until you run the job with --refresh",
   no_copy: "cannot be tried, since the job has no copy of their page",
 };
+
+const TRIALS = { propose: ["Teach the site", "Keep the rule"], withdraw: ["Forget a rule", "Forget the rule"] };
 
 const session = JSON.parse(document.querySelector("script.session").textContent);
 const chosen = () => ({ id: table.row.id, column: table.column });
@@ -23,7 +26,7 @@ async function ask(path, body) {
 }
 
 function showFailure(error) {
-  $("lesson").close();
+  $("trial").close();
   $("failure").textContent = error.message;
 }
 
@@ -59,6 +62,7 @@ table.addEventListener("choose", () => {
 
 table.addEventListener("details", ({ detail }) => {
   $("undo").disabled = !detail.corrections[table.column];
+  $("forget").hidden = !detail.taught;
   if (!detail.page) return;
   const passage = table.column === SOURCE ? { after: Object.values(detail.page).join("") } : detail.page;
   const properties = { className: "passage whole", tabIndex: 0, role: "region", ariaLabel: "The page's text" };
@@ -134,7 +138,7 @@ function showTrial({ rule, tried, sources, choices, tally, changes }) {
   $("rule").textContent = rule;
   $("outcome").textContent = [
     tried < sources && `Tried on ${tried.toLocaleString("en")} of ${counted(sources, "source")}…`,
-    `${counted(changed, "other row")} would change${changed > changes.length ? `, these ${changes.length} first` : ""}.`,
+    `${counted(changed, "row")} would change${changed > changes.length ? `, these ${changes.length} first` : ""}.`,
     ...others.map((kind) => `Rows that ${TALLY[kind]}: ${tally[kind].toLocaleString("en")}.`),
   ].filter(Boolean).join(" ");
   const cell = (text) => element("td", { dir: direction(text) }, text);
@@ -145,41 +149,45 @@ function showTrial({ rule, tried, sources, choices, tally, changes }) {
 }
 
 let trying = null;
-async function teach(asked = { ...chosen(), choice: 0 }) {
-  const proposal = (trying = await ask("propose", asked));
+async function beginTrial(kind, asked = { ...chosen(), choice: 0 }) {
+  const trial = (trying = await ask(kind, asked));
+  [$("trial-name").textContent, $("apply").textContent] = TRIALS[kind];
   $("changes").replaceChildren();
   $("apply").disabled = true;
   $("another").onclick = () => {
     trying = null;
-    teach({ ...asked, choice: asked.choice + 1 }).catch(showFailure);
+    beginTrial(kind, { ...asked, choice: asked.choice + 1 }).catch(showFailure);
   };
-  $("apply").onclick = () => keepRule(proposal).catch(showFailure);
-  if (!$("lesson").open) $("lesson").showModal();
-  tryRule(proposal).catch((error) => trying === proposal && showFailure(error));
+  $("apply").onclick = () => applyTrial(trial).catch(showFailure);
+  if (!$("trial").open) $("trial").showModal();
+  runTrial(trial).catch((error) => trying === trial && showFailure(error));
 }
 
-async function tryRule(proposal) {
-  while (trying === proposal && $("lesson").open) {
-    const trial = await ask("try", { proposal });
-    if (trying === proposal) showTrial(trial);
-    if (trial.tried === trial.sources) return;
+async function runTrial(trial) {
+  while (trying === trial && $("trial").open) {
+    const progress = await ask("try", { trial });
+    if (trying === trial) showTrial(progress);
+    if (progress.tried === progress.sources) return;
   }
 }
 
-async function keepRule(proposal) {
+async function applyTrial(trial) {
   $("apply").disabled = true;
-  await ask("teach", { proposal });
-  await reload();
-  $("lesson").close();
+  await ask("apply", { trial }).finally(reload); // A full disk may have let some rows through.
+  $("trial").close();
   table.go();
   writeSoon();
 }
+
+const teach = () => beginTrial("propose");
+const forget = () => beginTrial("withdraw");
 
 Object.assign(table.keys, {
   Enter: () => isEditable() && $("text").select(),
   c: (event) => act(confirmValue, event),
   u: (event) => act(undo, event),
   t: (event) => act(teach, event),
+  f: (event) => act(forget, event),
 });
 $("text").oninput = showEdit;
 $("text").onkeydown = (event) => {
@@ -195,7 +203,8 @@ $("rows").ondblclick = table.keys.Enter;
 $("save").onclick = () => act(save);
 $("undo").onclick = () => act(undo);
 $("teach").onclick = () => act(teach);
-$("cancel").onclick = () => $("lesson").close();
+$("forget").onclick = () => act(forget);
+$("cancel").onclick = () => $("trial").close();
 Object.assign($("write"), { textContent: `Update ${job.name}`, hidden: isSmall, onclick: write });
 table.go();
 if (isSmall) {

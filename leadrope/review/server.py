@@ -16,7 +16,7 @@ from starlette.routing import Route
 from leadrope.collect.table.page import page, to_json
 from leadrope.errors import LeadropeError, UsageError
 from leadrope.review.session import Cell, Review
-from leadrope.review.teaching import Proposal
+from leadrope.review.teaching import Proposal, Trial, Withdrawal
 from leadrope.serve.guard import Guard, read
 from leadrope.serve.problems import Problem, respond
 
@@ -34,7 +34,7 @@ class _Asked(BaseModel):
     column: NonNegativeInt = 0
     text: str | None = None
     choice: NonNegativeInt = 0
-    proposal: str = ""
+    trial: str = ""
 
 
 class _Api:
@@ -42,7 +42,7 @@ class _Api:
 
     def __init__(self, review: Review) -> None:
         self._review, self._session = review, secrets.token_urlsafe()
-        self._proposals: dict[str, Proposal] = {}
+        self._trials: dict[str, Trial] = {}
 
     def routes(self) -> list[Route]:
         actions: dict[str, Callable[[_Asked], Any]] = {
@@ -50,9 +50,10 @@ class _Api:
             "correct": lambda asked: self._review.correct(self._cell(asked), asked.text),
             "undo": lambda asked: self._review.undo(self._cell(asked)),
             "write": lambda _: self._review.write(),
-            "propose": self._propose,
-            "try": lambda asked: self._proposal(asked).advance(),
-            "teach": lambda asked: self._proposal(asked).apply(),
+            "propose": lambda asked: self._begin(Proposal(self._review, self._cell(asked), asked.choice)),
+            "withdraw": lambda asked: self._begin(Withdrawal(self._review, self._cell(asked))),
+            "try": lambda asked: self._trial(asked).advance(),
+            "apply": lambda asked: self._trial(asked).apply(),
         }
         posts = (Route(f"/{name}", self._handler(action), methods=["POST"]) for name, action in actions.items())
         return [Route("/", self._page), Route("/table", self._table), *posts]
@@ -77,14 +78,14 @@ class _Api:
     def _cell(self, asked: _Asked) -> Cell:
         return self._review.cell(*asked.id, asked.column)
 
-    def _propose(self, asked: _Asked) -> str:
-        self._proposals = {(name := secrets.token_urlsafe()): Proposal(self._review, self._cell(asked), asked.choice)}
+    def _begin(self, trial: Trial) -> str:
+        self._trials = {(name := secrets.token_urlsafe()): trial}
         return name
 
-    def _proposal(self, asked: _Asked) -> Proposal:
-        if asked.proposal not in self._proposals:
+    def _trial(self, asked: _Asked) -> Trial:
+        if asked.trial not in self._trials:
             raise UsageError("Another rule has been tried since. Begin again.")
-        return self._proposals[asked.proposal]
+        return self._trials[asked.trial]
 
 
 def _response(text: str, kind: str = "application/json") -> Response:

@@ -1,7 +1,7 @@
 """A job that is open for review."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from itertools import cycle
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -56,7 +56,8 @@ class Review:
     def details(self, cell: Cell) -> dict[str, Any]:
         origin = self.origins.of(cell.entry, cell.place, cell.field.name)
         passage = origin and in_its_page(origin, cell.row.evidence_of(cell.field.name).values())
-        return details(cell.row, self._names) | {"page": passage}
+        of_field = origin.rules.fields.get(cell.field.name) if origin and origin.rules else None
+        return details(cell.row, self._names) | {"page": passage, "taught": bool(of_field and of_field.taught)}
 
     def correct(self, cell: Cell, text: str | None) -> dict[str, Any]:
         """Without a text, confirm the value. Gives the row as the table shows it, once it is on the disk."""
@@ -72,9 +73,11 @@ class Review:
     def write(self) -> bool:
         """Bring the output up to date. True if that changed the rows too, as a CSV that was edited does."""
         revisions = self.journal.revisions
-        self._write()
-        if has_changed := self.journal.revisions != revisions:
-            self.reload()
+        try:
+            self._write()
+        finally:  # The CSV's edits are stored first, so they stay even if the output cannot be written.
+            if has_changed := self.journal.revisions != revisions:
+                self.reload()
         return has_changed
 
     def reload(self) -> None:
@@ -109,8 +112,11 @@ def reviewing(output: Path) -> Iterator[Review]:
     """No `collect` can run on the job meanwhile. The output is written at the end."""
     if not (output.name and journal_of(output := output.resolve()).is_file()):
         raise JobError(f"There is no `{output.name}.job` beside `{output}`. Name the output of a `leadrope collect`.")
-    with alone_on(output), closing(Journal(journal_of(output)).migrated()) as journal:
-        review = Review(output, journal)
+    with ExitStack() as stack:
+        with as_job_error(output):
+            stack.enter_context(alone_on(output))
+            journal = stack.enter_context(closing(Journal(journal_of(output))))
+            review = Review(output, stack.enter_context(closing(journal.migrated())))
         try:
             yield review
         finally:

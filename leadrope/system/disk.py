@@ -36,7 +36,7 @@ def replacing(path: Path) -> Iterator[Path]:
 def alone_on(output: Path) -> Iterator[None]:
     """The lock is on the local disk, since a mounted drive may have none. It ends with the process."""
     name = hashlib.sha256(os.fsencode(output)).hexdigest()[:24]
-    lock = FileLock(Path(tempfile.gettempdir(), f"leadrope-{name}.lock"), blocking=False)
+    lock = FileLock(path := Path(tempfile.gettempdir(), f"leadrope-{name}.lock"), blocking=False)
     try:
         lock.acquire()
     except Timeout:
@@ -44,6 +44,8 @@ def alone_on(output: Path) -> Iterator[None]:
     try:
         yield
     finally:
+        with suppress(OSError):  # Windows refuses. Elsewhere it must go first, or another process may have locked it.
+            path.unlink()
         lock.release()
 
 
@@ -74,6 +76,5 @@ def as_job_error(path: Path) -> Iterator[None]:
             getattr(error, "strerror", None),
         )
         raise JobError(
-            f"Cannot write `{file or path}`: {reason or error}. What was collected is kept: "
-            "mend that, and run the same command to go on."
+            f"Cannot write `{file or path}`: {reason or error}. Your work so far is kept: mend that, and try again."
         ) from None

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import samples
-from jobs import fetched, lines, parts, product, save, table, titles
+from jobs import disk_full_for, fetched, lines, parts, product, save, table, titles
 from leadrope.collect.outputs.reformatting import compare
 from leadrope.errors import JobError, UsageError
 from oracle import oracle
@@ -243,3 +243,25 @@ def test_an_edit_stays_with_its_item_when_a_listing_changes(job, site):
 )
 def test_what_is_an_edit(written, saved, is_edit):
     assert (compare(written, saved) == "edited") == is_edit
+
+
+def test_rules_that_cannot_be_saved_stop_the_job_and_cost_no_row(job, urls):
+    with disk_full_for("rules"), pytest.raises(JobError, match=r"out\.jsonl\.rules`: No space left"):
+        job(urls)
+    assert all(row["status"] == "ok" for row in lines())
+    assert job(urls).errors == 0 and titles() == parts(*range(6))
+
+
+def test_a_full_disk_spoils_no_copy_of_a_page(job, urls):
+    job(urls[:1])
+    before = {file: file.read_bytes() for file in Path("out.jsonl.pages").iterdir()}
+    with disk_full_for("pages"):
+        job(urls[:2], refresh=True)
+    assert {file: file.read_bytes() for file in Path("out.jsonl.pages").iterdir()} == before
+
+
+def test_a_job_leaves_no_lock_file(job, urls, tmp_path, monkeypatch):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(temporary))
+    job(urls[:1])
+    assert not list(temporary.iterdir())

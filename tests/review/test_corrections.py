@@ -15,7 +15,7 @@ import httpx
 import pytest
 from pyarrow import parquet
 
-from jobs import lines, save, table
+from jobs import disk_full_for, lines, save, table
 from leadrope.collect.schema import form_of
 from leadrope.collect.typed import value_of
 from leadrope.errors import JobError, UsageError
@@ -148,6 +148,23 @@ def test_what_is_typed(kind, text, value):
         assert value_of(field, text, Habits()) == value
 
 
+def limited(least):
+    price, code = {"$ref": "#/$defs/price"}, {"type": "string", "pattern": "^X"}
+    properties = {"price": price, "codes": {"type": "array", "items": code}}
+    return {"$defs": {"price": {"type": "number", "minimum": least}}, "type": "object", "properties": properties}
+
+
+def test_a_correction_must_fit_the_latest_pattern_and_bounds(job, site, caplog):
+    job(urls := offers(site, 1), limited(1), "out.csv")
+    for column, text, limit in (0, "0.25", "minimum: 1"), (1, "X1, Y2", "pattern: ^X"):
+        with pytest.raises(UsageError, match=re.escape(limit)):
+            correct(0, column, text, "out.csv")
+    assert job(urls, limited(0), "out.csv").visited == 0
+    correct(0, 0, "0.25", "out.csv")
+    save([table()[0] | {"price": "-1.5"}])
+    assert [row.data["price"] for row in job(urls, limited(0), "out.csv")] == [0.25] and "minimum: 0" in caplog.text
+
+
 def test_a_csv_that_libreoffice_saved(job, caplog):
     """Semicolons, Windows-1252, German numbers and dates, ISBNs without zeros; four values changed, and a note."""
     shutil.copytree(STORED / "job-4", ".", dirs_exist_ok=True)
@@ -166,6 +183,15 @@ def test_a_csv_that_libreoffice_saved(job, caplog):
     assert "`price` takes a number" in caplog.text
     correct(3, 1, "7", "out.csv")
     assert table()[3]["price"] == "7.0"
+
+
+def test_the_table_shows_a_csvs_edits_though_the_output_cannot_be_written(job, urls):
+    job(urls[:1], output="out.csv")
+    with reviewing(Path("out.csv")) as review:
+        save([table()[0] | {"title": "Hinge"}])
+        with disk_full_for("job", after=1), pytest.raises(JobError, match="No space left"):
+            review.write()
+        assert "Hinge" in review.table()
 
 
 def test_a_spreadsheet_that_was_left_open_undoes_no_correction(job, site, caplog):

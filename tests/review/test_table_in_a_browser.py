@@ -12,6 +12,7 @@ from jobs import save, table
 from leadrope import cli
 from oracle import oracle
 from reviews import offer, offers, served
+from servers import eventually
 
 ARABIC = "iPhone هاتف جديد بشاشة كبيرة"
 LONG = " ".join(f"word{n}" for n in range(90))
@@ -52,13 +53,20 @@ def test_reviewing_from_the_keyboard(job, site, page):
         expect(page.locator("#evidence mark")).to_have_text("2.25")
 
         press("t")
-        expect(page.locator("#outcome")).to_have_text("4 other rows would change.")
+        expect(page.locator("#outcome")).to_have_text("4 rows would change.")
         expect(page.locator("#changes tr").first).to_have_text(f"{urls[0]}10.50.25")
         assert_accessible(page)
         button(page, "Keep the rule").press("Enter")
         expect(column(page, 3)).to_have_text(["0.25", "1.25", "2.25", "3.25", "4.25", ""])
         expect(page.locator("#saved")).to_have_text("out.csv has all your corrections.")
         assert [row["price"] for row in table()] == ["0.25", "1.25", "2.25", "3.25", "4.25", ""]
+
+        button(page, "Forget the rule…").click()
+        expect(page.locator("#changes tr").first).to_have_text(f"{urls[0]}0.2510.5")
+        button(page, "Forget the rule").click()
+        expect(column(page, 3)).to_have_text(["10.5", "11.5", "2.25", "13.5", "14.5", ""])
+        expect(button(page, "Forget the rule…")).to_be_hidden()
+        eventually(lambda: table()[0]["price"] == "10.5")
 
         save([row | {"title": MARKUP} if row["title"] == "Part 4" else row for row in table()])
         page.reload()

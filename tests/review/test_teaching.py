@@ -1,25 +1,38 @@
 """A correction teaches the site's rule."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 
-from leadrope.errors import UsageError
+from jobs import disk_full_for
+from leadrope.errors import JobError, UsageError
 from leadrope.review import reviewing
-from leadrope.review.teaching import Proposal
+from leadrope.review.teaching import Proposal, Withdrawal
 from oracle import oracle
 from reviews import offer, offers
+
+
+def tried(trial):
+    while not trial.is_complete:
+        progress = trial.advance()
+    return progress
 
 
 def teach(text, column=1, place=0):
     with reviewing(Path("out.jsonl")) as review:
         review.correct(review.cell(0, place, column), text)
-        proposal = Proposal(review, review.cell(0, place, column), 0)
-        while not proposal.is_complete:
-            trial = proposal.advance()
+        progress = tried(proposal := Proposal(review, review.cell(0, place, column), 0))
         proposal.apply()
-    return trial
+    return progress
+
+
+def forget():
+    with reviewing(Path("out.jsonl")) as review:
+        progress = tried(withdrawal := Withdrawal(review, review.cell(0, 0, 1)))
+        withdrawal.apply()
+    return progress["tally"]
 
 
 def prices(done):
@@ -87,3 +100,41 @@ def test_what_cannot_be_taught_says_why(job, site, text, column, lost, message):
         shutil.move(f"out.jsonl.{lost}", "elsewhere")
     with pytest.raises(UsageError, match=message):
         teach(text, column)
+
+
+def test_rules_are_forgotten_newest_first(job, site):
+    urls = offers(site, 5)
+    site.routes |= {f"/{n}": offer(n, more=f"<p class=club>Members ${n}.75</p>") for n in range(5)}
+    job(urls[:4])
+    teach("0.25"), teach("0.75")
+    assert forget() == {"changed": 3} and prices(job(urls)) == [0.75, 1.25, 2.25, 3.25, 4.25]
+    assert forget() == {"changed": 3, "collected": 1} and prices(job(urls)) == [0.75, 11.5, 12.5, 13.5, 4.25]
+    done = job(urls, refresh=True)
+    assert (prices(done), done.corrected) == ([0.75, 11.5, 12.5, 13.5, 14.5], 1)
+    with pytest.raises(UsageError, match="No rule has been taught for `price`"):
+        forget()
+
+
+@pytest.mark.parametrize(("file", "writes", "corrected"), [("rules", 0, 1), ("job", 1, 2)])
+def test_a_full_disk_while_a_rule_is_kept_leaves_the_page_as_the_disk_is(job, site, file, writes, corrected):
+    job(urls := offers(site, 4))
+    with reviewing(Path("out.jsonl")) as review:
+        review.correct(review.cell(0, 0, 1), "0.25")
+        tried(proposal := Proposal(review, review.cell(0, 0, 1), 0))
+        with disk_full_for(file, after=writes), pytest.raises(JobError, match="No space left"):
+            proposal.apply()
+        assert sum("cells" in row for row in json.loads(review.table())["rows"]) == corrected
+        assert review.details(review.cell(0, 0, 1))["taught"] == ("taught" in Path("out.jsonl.rules").read_text())
+    teach("0.25")
+    assert prices(job(urls)) == [0.25, 1.25, 2.25, 3.25]
+
+
+def test_a_taught_site_is_not_forgotten_to_make_room(job, site, other_site, monkeypatch):
+    monkeypatch.setattr("leadrope.collect.extraction.sites._MAX_TEMPLATES", 2)
+    job(urls := offers(site, 3))
+    teach("0.25")
+    job(others := offers(other_site, 3))
+    Path("a.html").write_text(offer(7))
+    job([*others, "a.html"])
+    job(offers(other_site, 5))
+    assert prices(job([*urls, offers(site, 4)[3]])).count(3.25) == 1

@@ -1,8 +1,14 @@
 """What the tests of `collect` share."""
 
 import csv
+import errno
 import json
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
+from unittest.mock import patch
+
+from leadrope.system.disk import append_whole
 
 FIELDS = "title, price:float"
 
@@ -45,3 +51,23 @@ def shop(body, language="en"):
     menu = "".join(f'<li><a href="/{n}">Ropes {n}</a></li>' for n in range(40))
     footer = "<footer>Free delivery over $50</footer>"
     return f'<html lang="{language}"><title>Shop</title><nav><ul>{menu}</ul></nav>{body}{footer}</html>'
+
+
+@contextmanager
+def disk_full_for(file, after=0):
+    """Writes to the job's `job`, `rules` or `pages` fail, once this many have gone through."""
+    target, real = {
+        "job": ("leadrope.collect.journal.append_whole", append_whole),
+        "rules": ("pathlib.Path.write_text", Path.write_text),
+        "pages": ("pathlib.Path.write_bytes", Path.write_bytes),
+    }[file]
+    writes = count()
+
+    def write(where, data, **options):
+        if next(writes) < after:
+            return real(where, data, **options)
+        real(where, data[:0], **options)
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with patch(target, write):
+        yield

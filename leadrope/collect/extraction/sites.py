@@ -14,7 +14,7 @@ from leadrope.collect.extraction.templates import Template, TemplateRules
 from leadrope.collect.pages.links import site_of
 from leadrope.collect.pages.page import Page
 from leadrope.errors import JobError
-from leadrope.system.disk import replacing
+from leadrope.system.disk import as_job_error, replacing
 
 VERSION = 2
 
@@ -68,11 +68,14 @@ class Sites:
         template = self._most_like(site_of(page.url), _shape_of(page))
         return template.rules if template else None
 
-    def teach(self, rules: TemplateRules, name: str, rule: Rule) -> None:
-        of_field = rules.fields.setdefault(name, FieldRules())
-        of_field.taught = list(dict.fromkeys([rule, *of_field.taught]))
-        self._saved = -1
-        self.save()
+    def set_taught(self, of_field: FieldRules, taught: list[Rule]) -> None:
+        """If they cannot be saved, nothing changes."""
+        before, of_field.taught, self._saved = of_field.taught, taught, -1
+        try:
+            self.save()
+        except BaseException:
+            of_field.taught = before
+            raise
 
     def save(self) -> None:
         """If anything has been learnt. A template of one page teaches nothing."""
@@ -82,7 +85,7 @@ class Sites:
                     return
                 known = [one.rules for one in self._templates if _pages_read(one.rules) > 1]
                 stored = _STORED.dump_python(known, exclude_defaults=True)
-            with replacing(self._path) as draft:
+            with as_job_error(self._path), replacing(self._path) as draft:
                 data = {"leadrope_rules": VERSION, "job": self._job, "templates": stored}
                 draft.write_text(json.dumps(data, ensure_ascii=False, indent=1), encoding="utf-8", errors="replace")
             self._saved = progress
@@ -95,7 +98,7 @@ class Sites:
     def _keep(self, template: Template) -> None:
         self._templates.append(template)
         if len(self._templates) > _MAX_TEMPLATES:
-            self._templates.remove(min(self._templates[:-1], key=lambda one: _pages_read(one.rules) > 1))
+            self._templates.remove(min(self._templates[:-1], key=lambda one: _worth(one.rules)))
 
     def _progress(self) -> int:
         return sum(count for one in self._templates if (count := _pages_read(one.rules)) > 1)
@@ -130,3 +133,9 @@ def _likeness(shape: frozenset[str], other: set[str]) -> float:
 
 def _pages_read(rules: TemplateRules) -> int:
     return rules.pages_read + sum(map(_pages_read, rules.listings.values()))
+
+
+def _worth(rules: TemplateRules) -> tuple[bool, bool]:
+    """What the model taught can be learnt again, but not what a person did."""
+    is_taught = any(one.taught for part in (rules, *rules.listings.values()) for one in part.fields.values())
+    return is_taught, _pages_read(rules) > 1
