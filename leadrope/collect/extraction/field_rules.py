@@ -32,8 +32,8 @@ class _Vote(NamedTuple):
     readings: tuple[Reading, ...]
 
     @property
-    def values(self) -> list[Any]:
-        return [reading.value for reading in self.readings]
+    def key(self) -> str:
+        return repr([reading.value for reading in self.readings])
 
 
 @dataclass
@@ -66,18 +66,16 @@ class FieldRules:
             is_absent = is_absent and not any(one.rule.find(wanted, page) for one in self.rules if one.credit > 0)
             return Finding((), self.confidence) if is_absent else None
 
-        def support(vote: _Vote) -> float:
-            return sum(other.weight for other in cast if agreement(wanted, vote.values, other.values))
-
+        # Dozens of rules give the same value, and comparing texts is slow, so each pair of values is compared once.
+        values = {vote.key: Finding(vote.readings).values for vote in cast}
+        agrees = {(a, b): agreement(wanted, values[a], values[b]) for a in values for b in values}
+        support = {key: sum(vote.weight for vote in cast if agrees[key, vote.key]) for key in values}
         # Markup may be stale, and never overrules what the page shows.
         shown = [vote for vote in cast if page.is_visible(vote.readings[0].start)]
-        leader = max(shown or cast, key=lambda vote: (support(vote), vote.weight))
-        best = max(
-            (vote for vote in (*shown, *cast) if agreement(wanted, vote.values, leader.values)),
-            key=lambda vote: vote.weight,
-        )
-        share = support(best) / sum(vote.weight for vote in cast)
-        if share <= 0.5 or 3 * support(best) <= sum(vote.weight for vote in votes):
+        leader = max(shown or cast, key=lambda vote: (support[vote.key], vote.weight))
+        best = max((vote for vote in (*shown, *cast) if agrees[vote.key, leader.key]), key=lambda vote: vote.weight)
+        share = support[best.key] / sum(vote.weight for vote in cast)
+        if share <= 0.5 or 3 * support[best.key] <= sum(vote.weight for vote in votes):
             return None
         return Finding(best.readings, min(share, (1 + self.confidence) / 2))
 
