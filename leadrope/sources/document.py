@@ -1,6 +1,8 @@
 """What every reader gives: texts in plain Markdown, with headings, lists, listings and table rows but no emphasis."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from zipfile import ZipInfo
 
 from leadrope.errors import SourceError
 
@@ -22,3 +24,13 @@ class Document:
     """Words to find it by that may not be in the text, such as its file's name."""
     is_code: bool = False
     """If so, no mark in it is Markdown."""
+
+
+def check_length(characters: int) -> None:
+    if characters > MAX_CHARACTERS:
+        raise Unreadable(f"it has over {MAX_CHARACTERS:,} characters. Split it")
+
+
+def check_unpacked(members: Iterable[ZipInfo]) -> None:
+    if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
+        raise Unreadable(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB. Split it")

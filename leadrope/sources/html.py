@@ -8,7 +8,7 @@ from typing import Any
 import lxml.html
 from lxml import etree
 
-from leadrope.sources.document import MAX_CHARACTERS, Unreadable
+from leadrope.sources.document import Unreadable, check_length
 from leadrope.sources.html_tables import grid_of
 from leadrope.text.words import bare
 
@@ -94,8 +94,7 @@ def _rows(table: Any) -> Iterator[str]:
     texts = {cell: " ".join(_Lines().of(cell).split()).replace("|", "\\|") for cell in table.iter("td", "th")}
     grid, size = [], 0
     for row, cells in grid_of(table):
-        if (size := size + sum(len(texts[cell]) + 3 for cell in cells.values())) > MAX_CHARACTERS:
-            raise Unreadable(f"a table of it has over {MAX_CHARACTERS:,} characters. Split it")
+        check_length(size := size + sum(len(texts[cell]) + 3 for cell in cells.values()))
         if not (_is_unseen(row) or _is_unseen(row.getparent())) and any(texts[cell] for cell in cells.values()):
             grid.append(list(cells.values()))
     depth = next((n for n, cells in enumerate(grid) if any(cell.tag == "td" for cell in cells[n == 0 :])), 0)

@@ -2,38 +2,70 @@
 
 import email.policy
 from collections.abc import Callable
-from email.headerregistry import HeaderRegistry, UnstructuredHeader
-from email.message import EmailMessage
-from typing import cast
+from email.headerregistry import BaseHeader, HeaderRegistry, UnstructuredHeader
+from email.message import EmailMessage, Message
+from typing import Any, cast
 from urllib.parse import quote, unquote
 
 from leadrope.sources.decoding import page_text
-from leadrope.sources.document import Parts, Unreadable
+from leadrope.sources.document import Parts, Unreadable, check_length
 from leadrope.sources.html import visible_text
 
 _HEADERS = ("From", "To", "Cc", "Date")
 _ATTACHMENT = "#attachment="
-_MAX_ATTACHMENTS = 100
-# Addresses are only shown, and the parser for them fails on many that real programs write.
-_TEXT_HEADERS = HeaderRegistry()
-for _name in ("from", "to", "cc"):
-    _TEXT_HEADERS.map_to_type(_name, UnstructuredHeader)  # type: ignore[arg-type]
-_POLICY = email.policy.default.clone(header_factory=_TEXT_HEADERS)
+# The parser's time grows with the lines times their depth, and its memory with the square of a header's length.
+_MAX_PARTS, _MAX_DEPTH, _MAX_LINES, _MAX_HEADER = 300, 50, 1_000_000, 20_000
 
 Read = Callable[[str, bytes], Parts]
 """Gives the text of a file with this name and content."""
 
 
+class _Headers(HeaderRegistry):
+    def __init__(self) -> None:
+        super().__init__()
+        # Addresses are only shown, and the parser for them fails on many that real programs write.
+        for name in ("from", "to", "cc"):
+            self.map_to_type(name, UnstructuredHeader)  # type: ignore[arg-type]
+
+    def __call__(self, name: str, value: Any) -> BaseHeader:
+        return super().__call__(name, value[:_MAX_HEADER])
+
+
+class _Part(EmailMessage):
+    """Stops the parser at the first part that is beyond a limit."""
+
+    parents: tuple["_Part", ...] = ()
+    count = 0
+
+    def attach(self, payload: Message | str) -> None:
+        parents = cast(_Part, payload).parents = (*self.parents, self)
+        parents[0].count += 1
+        if parents[0].count > _MAX_PARTS:
+            raise Unreadable(f"it has over {_MAX_PARTS} parts and attachments")
+        if len(parents) > _MAX_DEPTH:
+            raise Unreadable(f"its parts are nested over {_MAX_DEPTH} deep")
+        super().attach(payload)
+
+
+_POLICY = email.policy.default.clone(header_factory=_Headers(), message_factory=_Part)
+
+
 def read_mail(data: bytes, read: Read) -> Parts:
-    try:
-        message = email.message_from_bytes(data, policy=_POLICY)
-        if not message.keys():
-            raise Unreadable("it is not an e-mail")
-        if sum(1 for _ in message.walk()) > 3 * _MAX_ATTACHMENTS:
-            raise Unreadable(f"it has over {_MAX_ATTACHMENTS} attachments")
-        return _parts(message, read)
-    except RecursionError:
-        raise Unreadable("its parts are too deeply nested") from None
+    if max(data.count(b"\n"), data.count(b"\r")) > _MAX_LINES:
+        raise Unreadable(f"it has over {_MAX_LINES:,} lines")
+    message, length = email.message_from_bytes(data, policy=_POLICY), 0
+    if not message.keys():
+        raise Unreadable("it is not an e-mail")
+
+    def read_within_limit(name: str, content: bytes) -> Parts:
+        """The attachments share one limit, since each may unpack to a thousand times its size."""
+        nonlocal length
+        check_length(length)
+        parts = read(name, content)
+        check_length(length := length + sum(map(len, parts.values())))
+        return parts
+
+    return _parts(message, read_within_limit)
 
 
 def unread_attachments(parts: Parts) -> str:

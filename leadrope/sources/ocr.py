@@ -2,6 +2,7 @@
 
 import io
 import threading
+import warnings
 from functools import cache
 from itertools import pairwise
 from statistics import median
@@ -10,8 +11,10 @@ from typing import Any, NamedTuple
 from leadrope.sources.document import Parts, Unreadable
 from leadrope.system.extras import missing
 
-MAX_PIXELS = 80_000_000
-_LEAST_SIDE = 32
+MAX_PIXELS, MAX_PAGES = 80_000_000, 500
+LONGEST_SIDE = 2000
+"""RapidOCR shrinks a picture to this, but only after it has made several copies at full size."""
+_LEAST_SIDE, _TALLEST = 32, 4
 _PARAGRAPH_GAP = 0.8  # In heights of a line.
 _COLUMN_CHARACTERS = 25
 
@@ -37,29 +40,45 @@ def read_image(data: bytes) -> Parts:
     from PIL import Image, ImageOps, ImageSequence
 
     try:
-        with Image.open(io.BytesIO(data)) as image:
-            frames = ImageSequence.Iterator(image) if image.format == "TIFF" else [image]
-            texts = [text_in(ImageOps.exif_transpose(_within_limit(frame))) for frame in frames]
-    except (OSError, ValueError, Image.DecompressionBombError):
-        raise Unreadable(f"it is not a whole picture of at most {MAX_PIXELS:,} pixels") from None
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):  # Ours is lower.
+            image = Image.open(io.BytesIO(data))
+        frames = ImageSequence.Iterator(image) if image.format == "TIFF" else [image]
+        if image.format == "TIFF" and getattr(image, "n_frames", 1) > MAX_PAGES:
+            raise Unreadable(f"it has over {MAX_PAGES} pages. Split it")
+        texts = []
+        for frame in frames:
+            if frame.width * frame.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            texts.append(text_in(ImageOps.exif_transpose(_shrunk(frame))))
+    except Image.DecompressionBombError:
+        raise Unreadable(f"it has over {MAX_PIXELS:,} pixels. Save it smaller") from None
+    except (OSError, ValueError):
+        raise Unreadable("it is not a whole picture") from None
     if not any(texts):
         raise Unreadable("no text was found in it")
     return {f"#page={number}" * (len(texts) > 1): text for number, text in enumerate(texts, 1)}
 
 
 def text_in(image: Any) -> str:
+    from PIL import ImageOps
+
     if min(image.size) < _LEAST_SIDE:
         return ""
+    if image.height > _TALLEST * image.width:  # RapidOCR enlarges it to 736 pixels across, however tall that is.
+        image = ImageOps.pad(image, (image.height // _TALLEST, image.height), color=image.getpixel((0, 0)))
     with _lock:
-        result = _engine()(image if image.mode == "RGBA" else image.convert("RGB"))
+        result = _engine()(image)
     found = zip(result.boxes, result.txts, strict=True) if result.txts else ()
     lines = [_Line._make((*box.min(0), *box.max(0), text)) for box, text in found]
     return _joined(_by_column(lines)) if lines else ""
 
 
-def _within_limit(image: Any) -> Any:
-    if image.width * image.height > MAX_PIXELS:
-        raise ValueError
+def _shrunk(image: Any) -> Any:
+    """In RGB, or RGBA if it has a transparent background, which RapidOCR fills with a contrasting colour."""
+    if image.mode.startswith("I;16"):  # Pillow would clip a 16-bit scan to white.
+        image = image.convert("I").point(lambda grey: grey / 256)
+    image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     return image
 
 

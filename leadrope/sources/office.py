@@ -9,9 +9,12 @@ from html import escape
 import anydoc
 from lxml import etree
 
-from leadrope.sources.document import MAX_UNPACKED_BYTES, Parts, Unreadable
+from leadrope.sources.document import Parts, Unreadable, check_unpacked
 from leadrope.sources.html import visible_text
 
+MAX_CELLS = 1_000_000
+"""Each takes about a kilobyte while it is read."""
+_MAX_MARGIN_BYTES = 10_000_000
 _PICTURES = ("/media/", "Pictures/")
 _MARGINS = re.compile(r"word/(?:header|footer)\d*\.xml|styles\.xml")
 _LINES_OF_MARGINS = (
@@ -31,21 +34,27 @@ def read_office(data: bytes, kind: anydoc.Format | None = None) -> Parts:
     except anydoc.ResourceLimitError as error:
         raise Unreadable(f"it is too large or too deeply nested ({error.limit}). Split it") from None
     except (anydoc.ConvertError, zipfile.BadZipFile, etree.LxmlError, RuntimeError):
-        raise Unreadable("it is not a whole document of its kind") from None
-    writer = _Html(document.notes)
-    return {"": visible_text(writer.blocks(document.blocks) + "".join(f"<p>{escape(line)}</p>" for line in margins))}
+        raise Unreadable("it is not a whole document of its kind. If Office opens it, save it again there") from None
+    html = _Html(document.notes).blocks(document.blocks) + "".join(f"<p>{escape(line)}</p>" for line in margins)
+    del document  # It takes as much memory as the tree that is built next.
+    return {"": visible_text(html)}
 
 
-def check_unpacked(members: Sequence[zipfile.ZipInfo]) -> None:
-    if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
-        raise Unreadable(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB. Split it")
+def check_cells(count: int) -> None:
+    if count > MAX_CELLS:
+        raise Unreadable(f"it has over {MAX_CELLS:,} cells, counting empty ones. Split it, or query it with `--table`")
 
 
 def _headers_and_footers(data: bytes) -> list[str]:
     """anydoc leaves these out, and a letter's reference or a manual's version often stands nowhere else."""
     archive, parser = zipfile.ZipFile(io.BytesIO(data)), etree.XMLParser(resolve_entities=False)
     check_unpacked([one for one in archive.infolist() if not any(folder in one.filename for folder in _PICTURES)])
-    roots = (etree.fromstring(archive.read(name), parser) for name in archive.namelist() if _MARGINS.fullmatch(name))
+    if anydoc.format_from_bytes(data) == "ods":  # A sheet's are only placeholders for printing, such as `???`.
+        return []
+    members = [one for one in archive.infolist() if _MARGINS.fullmatch(one.filename)]
+    if sum(member.file_size for member in members) > _MAX_MARGIN_BYTES:
+        raise Unreadable(f"its headers, footers and styles unpack to over {_MAX_MARGIN_BYTES // 10**6} MB")
+    roots = (etree.parse(archive.open(member), parser) for member in members)
     lines = (line.xpath(_WORDS) for root in roots for line in root.xpath(_LINES_OF_MARGINS))
     texts = ("".join(one if isinstance(one, str) else " " for one in line).strip() for line in lines)
     return [text for text in dict.fromkeys(texts) if text and not text.isdecimal()]
@@ -54,6 +63,7 @@ def _headers_and_footers(data: bytes) -> list[str]:
 class _Html:
     def __init__(self, notes: Sequence[anydoc.Note]) -> None:
         self._notes = {note.id: note for note in notes}
+        self._cells = 0
 
     def blocks(self, blocks: Sequence[anydoc.Block]) -> str:
         return "".join(map(self._block, blocks))
@@ -71,7 +81,9 @@ class _Html:
         return f"<{tag}>{escape(block.text or '')}{''.join(map(self._inline, block.content or ()))}</{tag}>"
 
     def _table(self, table: anydoc.Table) -> Iterator[str]:
-        rows = [[slot.cell for slot in row if slot.cell] for row in table.grid]
+        self._cells += sum(map(len, grid := table.grid))
+        check_cells(self._cells)
+        rows = [[slot.cell for slot in row if slot.cell] for row in grid]
         if table.kind == "layout":
             yield from (self.blocks(cell.blocks) for row in rows for cell in row)
             return
@@ -79,9 +91,9 @@ class _Html:
         for number, row in enumerate(rows):
             tag = "th" if number < table.header_rows else "td"
             yield "<tr>"
-            yield from (
-                f"<{tag} colspan={c.col_span} rowspan={c.row_span}>{self.blocks(c.blocks)}</{tag}>" for c in row
-            )
+            for cell in row:
+                spans = f" colspan={cell.col_span} rowspan={cell.row_span}" if cell.col_span * cell.row_span > 1 else ""
+                yield f"<{tag}{spans}>{self.blocks(cell.blocks)}</{tag}>"
             yield "</tr>"
         yield "</table>"
 

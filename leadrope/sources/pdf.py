@@ -9,12 +9,11 @@ from itertools import groupby, pairwise
 from typing import Any
 
 from leadrope.sources import ocr
-from leadrope.sources.document import MAX_CHARACTERS, Parts, Unreadable
+from leadrope.sources.document import Parts, Unreadable, check_length
 
 _STAMP_CHARACTERS, _NAMED_RANGES = 100, 8
 _SHORTEST_RUN, _MAX_MENDED = 5, 100_000
 _SHORT_LINE, _NARROWEST_PROSE = 0.65, 30
-_DRAWN_PIXELS = 2000  # Along a page's longer side.
 # Its Markdown escapes nothing, so a parser would eat the `*`, `_` and `<` of a manual's code. Its marks are known.
 _STRUCK = re.compile(r"<s>.*?</s>")
 _EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3})(?=[^\s*])([^*\n]*[^\s*])\1(?![\w*])")
@@ -66,8 +65,7 @@ def _texts(pdf: Any) -> list[str]:
         # PDFium marks a hyphen at the end of a line with one of the first two.
         stored.append(page.get_textpage().get_text_range().translate({0x02: None, 0xFFFE: None, 0x0D: None}))
         page.close()
-        if (size := size + len(stored[-1])) > MAX_CHARACTERS:
-            raise Unreadable(f"it has over {MAX_CHARACTERS:,} characters. Split it")
+        check_length(size := size + len(stored[-1]))
     pdf.save(repaired := io.BytesIO())
     try:
         pages = pdf_inspector.extract_pages_markdown_bytes(repaired.getvalue()).pages
@@ -128,4 +126,4 @@ def _recognised(page: Any) -> str:
 
     if not any(page.get_objects([FPDF_PAGEOBJ_IMAGE])):
         return ""
-    return ocr.text_in(page.render(_DRAWN_PIXELS / max(page.get_size())).to_pil())
+    return ocr.text_in(page.render(ocr.LONGEST_SIDE / max(page.get_size())).to_pil())

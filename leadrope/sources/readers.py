@@ -11,11 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leadrope.sources.decoding import encoding_of, page_text
-from leadrope.sources.document import MAX_CHARACTERS, Document, Parts, Unreadable
+from leadrope.sources.delimited import SEPARATORS
+from leadrope.sources.document import MAX_CHARACTERS, Document, Parts, Unreadable, check_length, check_unpacked
 from leadrope.sources.html import visible_text
 from leadrope.sources.mail import read_mail, unread_attachments
 from leadrope.sources.ocr import read_image
-from leadrope.sources.office import check_unpacked, read_office
+from leadrope.sources.office import check_cells, read_office
 from leadrope.sources.pdf import read_pdf, unread_pages
 
 _MAX_PACKED_BYTES = 200_000_000
@@ -34,7 +35,9 @@ def read_html(data: bytes) -> Parts:
 
 
 def read_csv(data: bytes) -> Parts:
-    return read_office(read_text(data)[""].encode(), "csv")
+    text = read_text(data)[""]
+    check_cells(text.count("\n") + max(map(text.count, SEPARATORS)))  # anydoc has no limit for this format.
+    return read_office(text.encode(), "csv")
 
 
 def read_epub(data: bytes) -> Parts:
@@ -46,8 +49,11 @@ def read_epub(data: bytes) -> Parts:
         check_unpacked(chapters)
         parts = {}
         for chapter in chapters:
-            with suppress(Unreadable):  # A blank page.
-                parts[f"#{chapter.filename}"] = read_html(book.read(chapter))[""]
+            if chapter.file_size > MAX_CHARACTERS:
+                raise Unreadable(f"its chapter `{chapter.filename}` is over {MAX_CHARACTERS // 10**6} MB")
+            # Asked for no size, zipfile unpacks a gigabyte of a member that understates its own.
+            with suppress(Unreadable), book.open(chapter) as file:  # A blank page is unreadable.
+                parts[f"#{chapter.filename}"] = read_html(file.read(MAX_CHARACTERS))[""]
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
         raise Unreadable("it is not a whole EPUB") from None
     if not any(parts.values()):
@@ -89,12 +95,21 @@ class Reader:
     """Whether a file of this kind is one thing, of which `collect` can make a record."""
 
     def read(self, data: bytes) -> Parts:
+        self.check_size(data)
         try:
-            return self.parse(data)
+            parts = self.parse(data)
         except Unreadable:
             raise
+        except MemoryError:
+            raise Unreadable("there is not enough memory for it. Split it") from None
         except Exception as error:  # A damaged file fails wherever its parser happens to be.
             raise Unreadable(f"it is damaged ({type(error).__name__})") from error
+        check_length(sum(map(len, parts.values())))
+        return parts
+
+    def check_size(self, data: bytes) -> None:
+        if len(data) > self.max_bytes:
+            raise Unreadable(f"it is over {self.max_bytes // 10**6} MB. Split it")
 
 
 _CODE_READER = Reader(read_text, is_page=False)
@@ -141,8 +156,7 @@ def opened(path: Path) -> tuple[Reader, bytes]:
             data = file.read(reader.max_bytes + 1)
     except (gzip.BadGzipFile, zlib.error, EOFError):
         raise Unreadable("it is not a whole gzip file") from None
-    if len(data) > reader.max_bytes:
-        raise Unreadable(f"it is over {reader.max_bytes // 10**6} MB. Split it")
+    reader.check_size(data)
     return reader, data
 
 

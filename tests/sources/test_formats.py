@@ -1,8 +1,8 @@
 """Each kind of file keeps its structure."""
 
 import io
-import zipfile
 from email.message import EmailMessage
+from types import SimpleNamespace
 
 import openpyxl
 import pytest
@@ -15,19 +15,11 @@ from leadrope.sources.document import Unreadable
 from leadrope.sources.html import visible_text
 from leadrope.sources.readers import READERS, Reader, unread
 from leadrope.tools import Documents
-
-WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+from samples import WORD, zipped
 
 
 def read(ending, data):
     return READERS[ending].read(data)
-
-
-def zipped(members):
-    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return file.getvalue()
 
 
 def picture(text, kind):
@@ -77,14 +69,15 @@ def test_word_has_its_notes_and_headers_and_no_struck_text():
 
 
 def test_opendocument():
-    spaces = " ".join(f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "text"))
     body = '<text:h text:outline-level="1">Tides</text:h><text:p>High at six.</text:p>'
-    content = f"<office:document-content {spaces}><office:body><office:text>{body}</office:text></office:body>"
-    members = {
-        "mimetype": "application/vnd.oasis.opendocument.text",
-        "content.xml": content + "</office:document-content>",
-    }
-    assert read(".odt", zipped(members)) == {"": "# Tides\n\nHigh at six."}
+    assert read(".odt", samples.opendocument("text", body)) == {"": "# Tides\n\nHigh at six."}
+
+
+def test_a_sheets_placeholder_for_a_printed_header_is_no_text():
+    cell = '<table:table-cell office:value-type="string"><text:p>Tern</text:p></table:table-cell>'
+    body = f"<table:table><table:table-row>{cell}</table:table-row></table:table>"
+    styles = "<styles><header><p><sheet-name>???</sheet-name></p></header></styles>"
+    assert read(".ods", samples.opendocument("spreadsheet", body, styles)) == {"": "Tern"}
 
 
 def test_a_workbook_and_a_csv_give_the_same_rows():
@@ -117,11 +110,6 @@ def test_whatever_a_parser_raises_is_a_reason():
         Reader(lambda data: {"": str(data[9])}).read(b"")
 
 
-def test_an_office_file_that_unpacks_too_far_is_refused():
-    with pytest.raises(Unreadable, match="unpacks to over"):
-        read(".pptx", zipped({"ppt/presentation.xml": b" " * 101_000_000}))
-
-
 def test_mail_has_its_envelope_its_attachments_and_a_word_on_what_was_not_read():
     mail, forwarded = EmailMessage(), EmailMessage()
     mail["Subject"], mail["From"], forwarded["Subject"] = "Café", "ann@example.org", "Old"
@@ -150,12 +138,22 @@ def test_a_scan_names_the_extra_and_is_read_once_that_is_there(tmp_path, monkeyp
     assert "1926" in Documents(tmp_path, rerank=False).search("When was the tower built?")[0].text
 
 
-def test_a_picture_is_read_unless_it_is_too_large(monkeypatch):
-    data = picture("Serial number 4471", "JPEG")
-    assert "4471" in read(".jpg", data)[""]
-    monkeypatch.setattr(ocr, "MAX_PIXELS", 1000)
-    with pytest.raises(Unreadable, match="1,000 pixels"):
-        read(".jpg", data)
+@pytest.mark.parametrize(("mode", "paper", "ink"), [("LA", (0, 0), (0, 255)), ("I;16", 60_000, 9000)])
+def test_a_transparent_picture_and_a_16_bit_scan_are_read(mode, paper, ink):
+    letters = Image.new("1", (300, 300))
+    ImageDraw.Draw(letters).text((20, 70), "Serial 4471", 1, ImageFont.load_default(40))
+    image = Image.composite(Image.new(mode, letters.size, ink), Image.new(mode, letters.size, paper), letters)
+    image.save(file := io.BytesIO(), "PNG")
+    assert "4471" in read(".png", file.getvalue())[""]
+
+
+def test_a_tall_picture_is_shrunk_and_widened_before_it_is_recognised(monkeypatch):
+    sizes = []
+    monkeypatch.setattr(ocr, "_engine", lambda: lambda image: sizes.append(image.size) or SimpleNamespace(txts=None))
+    Image.new("L", (100, 4000)).save(file := io.BytesIO(), "PNG")
+    with pytest.raises(Unreadable, match="no text"):
+        read(".png", file.getvalue())
+    assert sizes == [(500, 2000)]
 
 
 @pytest.mark.parametrize(

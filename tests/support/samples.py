@@ -3,6 +3,15 @@
 import io
 import zipfile
 
+WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+
+
+def zipped(members):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
 
 def pdf(*pages, encrypted=False):
     font = "/Resources <</Font <</F <</Type /Font /Subtype /Type1 /BaseFont /Helvetica>>>>>>"
@@ -22,11 +31,16 @@ def docx(paragraph, *rows):
         return f"<w:p><w:r><w:t>{words}</w:t></w:r></w:p>"
 
     table = "".join(f"<w:tr>{''.join(f'<w:tc>{text(cell)}</w:tc>' for cell in row)}</w:tr>" for row in rows)
-    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
-    body = f'<w:document xmlns:w="{namespace}"><w:body>{text(paragraph)}<w:tbl>{table}</w:tbl></w:body></w:document>'
-    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
-        archive.writestr("word/document.xml", body)
-    return data.getvalue()
+    body = f"<w:document {WORD}><w:body>{text(paragraph)}<w:tbl>{table}</w:tbl></w:body></w:document>"
+    return zipped({"word/document.xml": body})
+
+
+def opendocument(kind, body, styles="<styles/>"):
+    spaces = " ".join(f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "text", "table"))
+    body = f"<office:body><office:{kind}>{body}</office:{kind}></office:body>"
+    content = f"<office:document-content {spaces}>{body}</office:document-content>"
+    mimetype = f"application/vnd.oasis.opendocument.{kind}"
+    return zipped({"mimetype": mimetype, "content.xml": content, "styles.xml": styles})
 
 
 def zim(path, articles):
@@ -58,8 +72,4 @@ def zim(path, articles):
 
 
 def epub(*chapters):
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as book:
-        book.writestr("mimetype", "application/epub+zip")
-        for number, chapter in enumerate(chapters):
-            book.writestr(f"{number}.xhtml", chapter)
-    return file.getvalue()
+    return zipped({"mimetype": "application/epub+zip"} | {f"{n}.xhtml": text for n, text in enumerate(chapters)})

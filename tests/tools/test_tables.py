@@ -154,9 +154,23 @@ def test_a_workbook_as_people_keep_it(tmp_path, monkeypatch):
         [1.125, None, 2],
     ]
     assert "A cover" in notes[0] and "`Old`" in notes[1]
+    (renamed := tmp_path / "t.xls").write_bytes((tmp_path / "t.xlsx").read_bytes())
+    assert [one.values for one in tables_in(renamed).tables[0].columns] == [one.values for one in table.columns]
+    monkeypatch.setattr(workbooks, "MAX_CELLS", 5)
+    with pytest.raises(SourceError, match="stray cell"):
+        tables_in(renamed)
     monkeypatch.setattr(workbooks, "MAX_UNPACKED_BYTES", 100)
     with pytest.raises(SourceError, match="unpacks"):
         tables_in(tmp_path / "t.xlsx")
+
+
+def test_a_damaged_workbook_is_named(tmp_path):
+    openpyxl.Workbook().save(path := tmp_path / "t.xlsx")
+    data = path.read_bytes()
+    version = data.index(b"PK\1\2") + 6
+    path.write_bytes(data[:version] + b"\xff" + data[version + 1 :])
+    with pytest.raises(SourceError, match=r"t\.xlsx.*Save it again"):
+        tables_in(path)
 
 
 def workbook(path, *rows, change=lambda sheet: None):

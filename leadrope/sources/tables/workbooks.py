@@ -7,38 +7,43 @@ from datetime import datetime, time, timedelta
 from pathlib import Path
 from typing import Any
 
-from lxml import etree
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from leadrope.errors import SourceError
 from leadrope.sources.tables.cells import Aggregate, Exact, Hours, Row, Uncomputed
 from leadrope.sources.tables.formulas import Markup, markup_of
 
-MAX_UNPACKED_BYTES = 500_000_000
+MAX_UNPACKED_BYTES, MAX_CELLS = 500_000_000, 30_000_000
 
 
 def worksheets(path: Path, note: Callable[[str], None]) -> Iterator[tuple[str, list[Row]]]:
-    """Without empty sheets."""
-    suffix = path.suffix.lower()
-    has_merges = suffix != ".ods"  # Those of ODS cannot be read.
+    """Without empty sheets. The content decides the format, since people rename these files."""
     try:
         with ExitStack() as stack:
-            archive = stack.enter_context(zipfile.ZipFile(path)) if suffix != ".xls" else None
+            archive = stack.enter_context(zipfile.ZipFile(path)) if zipfile.is_zipfile(path) else None
+            has_merges = not (archive and "content.xml" in archive.namelist())  # calamine cannot read those of ODS.
             if archive and sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise SourceError(f"`{path}` unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB. Save it as Parquet.")
-            book = stack.enter_context(CalamineWorkbook.from_path(path))
+            book = stack.enter_context(CalamineWorkbook.from_filelike(stack.enter_context(path.open("rb"))))
             for about in book.sheets_metadata:
                 if about.visible != SheetVisibleEnum.Visible:
                     note(f"Sheet `{about.name}` of `{path}` is hidden, and is left out.")
                     continue
                 sheet = book.get_sheet_by_name(about.name, load_merged_cells=has_merges)
+                if sheet.height * sheet.width > MAX_CELLS:
+                    raise SourceError(
+                        f"Sheet `{about.name}` of `{path}` spans {sheet.height:,} rows and {sheet.width:,} columns, "
+                        f"over {MAX_CELLS:,} cells. Delete any stray cell, or save it as Parquet."
+                    )
                 markup = markup_of(archive, about.name) if archive and has_merges else Markup()
                 rows = _rows(sheet, markup, has_merges)
                 if hidden := sum(any(rows[n]) for n in markup.hidden_rows if n < len(rows)):
                     note(f"In sheet `{about.name}` of `{path}`, hidden or filtered rows are counted: {hidden:,}.")
                 if any(map(any, rows)):
                     yield about.name, rows
-    except (CalamineError, zipfile.BadZipFile, etree.LxmlError, KeyError) as error:
+    except (SourceError, OSError):
+        raise
+    except Exception as error:  # A damaged file fails wherever its parser happens to be.
         raise SourceError(f"Cannot read `{path}`: {error}. Save it again as `.xlsx` or CSV.") from None
 
 
