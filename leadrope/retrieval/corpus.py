@@ -4,7 +4,7 @@ import json
 import math
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -24,6 +24,7 @@ _COLUMNS = "document, part, id, paragraphs.heading, paragraphs.text, start, unit
 _OWN = "document IN (SELECT value FROM json_each(:own))"
 _MATCHING = "terms CROSS JOIN paragraphs ON id = terms.rowid WHERE terms MATCH"
 _MAX_UNIT = 200
+_INT8_SCALE = 3 * 127  # No number in a vector of this width and of length 1 comes near a third.
 _MAX_NAMESAKES = 3  # A word that more files have in their names does not name one.
 
 
@@ -32,7 +33,12 @@ class DocumentName:
     source: str
     """What citations call a document."""
     name: str
-    """What the model is shown."""
+    """What the model and the reranker are shown. Empty if the file's name says nothing."""
+
+
+def files_of(source: str) -> tuple[str, str]:
+    """The files that a passage's source may be in: a `#` either begins a part, or belongs to the file's name."""
+    return source, source.rpartition("#")[0]
 
 
 class Corpus:
@@ -50,6 +56,9 @@ class Corpus:
 
     def only(self, *names: str) -> Self:
         return type(self)(self._index, {number: label for number, label in self.labels.items() if label.name in names})
+
+    def from_sources(self, sources: Collection[str]) -> Self:
+        return type(self)(self._index, {n: label for n, label in self.labels.items() if label.source in sources})
 
     def named_in(self, question: str) -> tuple[Self, str] | None:
         """The files that a question names, and the rest of the question."""
@@ -112,10 +121,8 @@ class Corpus:
         query = f"SELECT id FROM paragraphs WHERE vector IS NULL AND +{_OWN} LIMIT :most"
         if not (found := self._numbered([number for (number,) in self._rows(query, most=most)])):
             return 0
-        # No number in a vector of this width and of length 1 comes near a third.
-        vectors = np.clip(np.round(embedder.vectors([one.in_context for one in found]) * 381), -127, 127).astype(
-            np.int8
-        )
+        scaled = embedder.vectors([one.in_context for one in found]) * _INT8_SCALE
+        vectors = np.clip(np.round(scaled), -127, 127).astype(np.int8)
         with self._index.database.transaction(write=True) as sql:
             changes = ((vector.tobytes(), one.id, one.text) for vector, one in zip(vectors, found, strict=True))
             sql.executemany("UPDATE paragraphs SET vector = ? WHERE id = ? AND text = ?", changes)  # Ids are reused.

@@ -4,7 +4,6 @@ import atexit
 import logging
 import threading
 import time
-from contextlib import suppress
 
 from tqdm.auto import tqdm
 
@@ -39,7 +38,7 @@ class Embedding:
             self._stop()
             self._corpus = corpus
             if (waiting := corpus.waiting()) <= AT_ONCE:
-                corpus.embed(self._embedder, AT_ONCE)
+                self._embed(corpus, AT_ONCE)
                 return
             log.warning(
                 "Search by meaning is catching up with %s paragraphs; search by words covers them already. "
@@ -59,14 +58,21 @@ class Embedding:
 
     def _work(self, corpus: Corpus) -> None:
         worked = time.monotonic()
-        with suppress(SourceError):  # A full disk, say. The next search or process reports it.
-            while not self._stopped.is_set():
-                if cores.are_free() or time.monotonic() - worked > _MAX_PAUSE:
-                    if not corpus.embed(self._embedder, _BATCH):
-                        return
-                    worked = time.monotonic()
-                else:
-                    self._stopped.wait(0.2)
+        while not self._stopped.is_set():
+            if cores.are_free() or time.monotonic() - worked > _MAX_PAUSE:
+                if not self._embed(corpus, _BATCH):
+                    return
+                worked = time.monotonic()
+            else:
+                self._stopped.wait(0.2)
+
+    def _embed(self, corpus: Corpus, most: int) -> int:
+        """A full disk need not stop a search, since words still cover every paragraph."""
+        try:
+            return corpus.embed(self._embedder, most)
+        except SourceError as error:
+            log.warning("Search by meaning does not cover every paragraph. %s", error)
+            return 0
 
     def _stop(self) -> None:
         self._stopped.set()

@@ -13,7 +13,7 @@ from tqdm.auto import tqdm
 from leadrope.errors import SourceError
 from leadrope.messages import Passage
 from leadrope.retrieval.archives import Archive
-from leadrope.retrieval.corpus import Corpus, DocumentName
+from leadrope.retrieval.corpus import Corpus, DocumentName, files_of
 from leadrope.retrieval.index import Index, IndexedFile
 from leadrope.retrieval.paragraphs import Paragraph
 from leadrope.sources import ocr
@@ -52,17 +52,22 @@ def check_paths(paths: Sequence[Path], is_wanted: Callable[[str], bool] = is_doc
 
 
 class Library:
-    """Some folders and files. `refresh` makes `corpus` and `archives` what is in them now."""
+    """Some folders and files. `refresh` makes `corpus` and `archives` what is in them now.
+
+    Unless they are `named`, the files' names take no part in a search.
+    """
 
     def __init__(
         self,
         paths: Sequence[Path],
         is_wanted: Callable[[str], bool] = is_document,
         read: Callable[[Path], Document] = read_file,
+        *,
+        named: bool = True,
     ) -> None:
         check_paths(paths, is_wanted)
         self._roots = {path.resolve(): path for path in paths}
-        self._is_wanted, self._read = is_wanted, read
+        self._is_wanted, self._read, self._named = is_wanted, read, named
         self._index = Index(on_disk=True)
         self._lock = threading.Lock()
         self._said: set[str] = set()
@@ -106,17 +111,15 @@ class Library:
                         problems[label.source] = f"`{label.source}` cannot be read: {error}."
             self.corpus, self.archives = Corpus(self._index, labels), archives
             self._listed, self.problems = listed, problems
-            named = list(problems.values())[:_NAMED_PROBLEMS] if labels or archives or len(problems) > 1 else []
-            for problem in named:
-                self._say(problem)
+            if labels or archives or len(problems) > 1:  # A lone problem becomes the caller's error.
+                for problem in list(problems.values())[:_NAMED_PROBLEMS]:
+                    self._say(problem)
             if len(problems) > _NAMED_PROBLEMS:
                 self._say(f"{len(problems) - _NAMED_PROBLEMS:,} more files cannot be read in full.")
 
     def paragraphs_of(self, source: str) -> list[Paragraph]:
         """Of a file, or of one part of it."""
-        sources = source, source.rpartition("#")[0]
-        names = [label.name for label in self.corpus.labels.values() if label.source in sources]
-        return [one for one in self.corpus.only(*names).read() if one.source == source]
+        return [one for one in self.corpus.from_sources(files_of(source)).read() if one.source == source]
 
     def outdated(self, passages: Sequence[Passage]) -> list[Passage]:
         """Those that their files no longer have."""
@@ -147,7 +150,8 @@ class Library:
     def _label(self, root: Path, file: _File) -> DocumentName:
         given = self._roots[root]
         source = _printable((given if file.path == str(root) else given / file.relative).as_posix())
-        return DocumentName(source, _printable(file.relative) if len(self._roots) == 1 else source)
+        name = _printable(file.relative) if len(self._roots) == 1 else source
+        return DocumentName(source, name if self._named else "")
 
     def _indexed(self, file: _File) -> IndexedFile:
         document, stamp = Document(), file.stamp

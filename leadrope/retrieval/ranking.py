@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +19,6 @@ from leadrope.text import words
 
 log = logging.getLogger("leadrope")
 
-_CODE = re.compile(r"[\da-f-]{16,}")
 _FOUND = 60
 _RERANKED_TOKENS = 3000  # The reranker's time is most of a search's.
 # Reciprocal rank fusion. Words find the answer first more often than this embedder does.
@@ -115,9 +113,9 @@ def _fused(question: str, terms: Sequence[str], corpora: Sequence[Corpus], helpe
 
 
 def _described(paragraph: Paragraph) -> str:
-    """A manual's pages seldom repeat what it is a manual of. A name that is only a code would be noise."""
+    """A manual's pages seldom repeat what it is a manual of."""
     name = PurePosixPath(paragraph.name).stem
-    return paragraph.in_context if _CODE.fullmatch(name) else f"{name}, {paragraph.in_context}"
+    return f"{name}, {paragraph.in_context}" if name else paragraph.in_context
 
 
 def _share(weights: dict[str, float], text: str) -> float:

@@ -11,7 +11,7 @@ from typing import Self
 from leadrope.errors import SourceError, UsageError
 from leadrope.grammars.schema.document import Schema
 from leadrope.messages import RELEVANT, Context, Passage, Step, any_relevant, passages_of
-from leadrope.retrieval.corpus import Corpus
+from leadrope.retrieval.corpus import Corpus, files_of
 from leadrope.retrieval.embedding import Embedding
 from leadrope.retrieval.library import KINDS, Library
 from leadrope.retrieval.mentions import QUESTIONS, mentions, subjects
@@ -87,10 +87,9 @@ class Documents:
     def only(self, sources: Collection[str]) -> Self:
         """A toolkit that searches these files alone, as they are now."""
         self._refresh()
-        names = {label.source: label.name for label in self._corpus.labels.values()}
-        if unknown := set(sources) - names.keys():
+        if unknown := set(sources) - {label.source for label in self._corpus.labels.values()}:
             raise UsageError(f"`{min(unknown)}` is not among the files that can be searched.")
-        return self._over(self._corpus.only(*(names[source] for source in sources)))
+        return self._over(self._corpus.from_sources(set(sources)))
 
     def inventory(self) -> Inventory:
         self._refresh()
@@ -180,7 +179,7 @@ class Documents:
         """The gaps in the files that were found; or if nothing was, in any file, since the answer may be there."""
         problems = self._library.problems
         if any_relevant(found) or self._only:
-            files = {file for one in found for file in (one.source, one.source.rpartition("#")[0])}
+            files = {file for one in found for file in files_of(one.source)}
             problems = {source: problem for source, problem in problems.items() if source in files}
         for problem in list(problems.values())[:_NOTED_PROBLEMS]:
             context.note(problem)
@@ -192,7 +191,7 @@ class Documents:
         if self._only is None:
             return gone
         files = {label.source for label in self._only.labels.values()}
-        return [*gone, *(one for one in passages if files.isdisjoint((one.source, one.source.rpartition("#")[0])))]
+        return [*gone, *(one for one in passages if files.isdisjoint(files_of(one.source)))]
 
     def _corpora(self, question: str) -> list[Corpus]:
         if self._only:
@@ -210,9 +209,7 @@ class Documents:
         return {"source": {"enum": names}} if names and len(_own(context.steps_of_task)) < MAX_CALLS else None
 
     def _names(self, steps: Sequence[Step]) -> list[str]:
-        sources = {
-            s for passage in passages_of(_own(steps)) for s in (passage.source, passage.source.rpartition("#")[0])
-        }
+        sources = {file for passage in passages_of(_own(steps)) for file in files_of(passage.source)}
         return [label.name for label in self._corpus.labels.values() if label.source in sources]
 
 

@@ -37,7 +37,7 @@ class Memory:
 
     def __init__(self, folder: str | os.PathLike[str], *, rerank: bool = True) -> None:
         self.folder = chat_folder.opened(folder)
-        self._library = Library([self.folder], chat_folder.is_chat, _statements)
+        self._library = Library([self.folder], chat_folder.is_chat, _statements, named=False)
         self._helpers = helpers_for(None, rerank)
         self._embedding = Embedding(self._helpers.embedder) if self._helpers else None
         self.refresh()

@@ -1,5 +1,7 @@
 """Search by meaning, and the whole units that a search gives."""
 
+import sqlite3
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -7,6 +9,7 @@ from tokenizers import Tokenizer
 
 from leadrope import Agent, ToolCall
 from leadrope.engine.calls.results import listed
+from leadrope.errors import SourceError
 from leadrope.models import embedder, hub, reranker
 from leadrope.models.encoder import Encoder
 from leadrope.retrieval import embedding
@@ -89,6 +92,26 @@ def test_the_background_finishes_by_itself(tmp_path, monkeypatch):
     documents = Documents(folder_of(tmp_path, NOTES))
     documents._embedding._thread.join(60)
     assert "physician" in documents.search("doctor")[0].text
+
+
+@pytest.mark.parametrize("at_once", [1, 200])
+def test_a_full_disk_is_reported_and_leaves_search_by_words(tmp_path, monkeypatch, caplog, at_once):
+    def with_no_room(*arguments, connect=sqlite3.connect, **options):
+        (connection := connect(*arguments, **options)).execute("PRAGMA max_page_count = 1")  # No more than it has.
+        return connection
+
+    monkeypatch.setattr(embedding, "AT_ONCE", at_once)
+    Documents(folder_of(tmp_path, NOTES | {f"{n}.md": f"Room {n}." for n in range(30)}), rerank=False)
+    with monkeypatch.context() as patch:
+        patch.setattr(sqlite3, "connect", with_no_room)
+        documents = Documents(tmp_path)
+    if thread := documents._embedding._thread:
+        thread.join(60)
+    assert "disk is full" in caplog.text and "stamps" in documents.search("Who sells stamps?")[0].text
+    with pytest.raises(SourceError, match="Make room"):
+        documents.finish_indexing()
+    (later := Documents(tmp_path)).finish_indexing()
+    assert later.inventory().waiting == 0
 
 
 def test_a_long_procedure_is_shown_whole_though_it_is_over_the_budget(tmp_path):

@@ -12,6 +12,7 @@ import pytest
 
 from leadrope import Agent, Chat, Context, Tool, ToolCall
 from leadrope.errors import UsageError
+from leadrope.models.reranker import Reranker
 from leadrope.testing import ScriptedModel
 from leadrope.tools import Documents, Memory, Web
 
@@ -58,6 +59,13 @@ def test_the_later_statement_is_shown_as_an_update_whatever_its_files_name_and_t
     earlier.touch()
     Agent(model := ScriptedModel("Tern."), [memory]).run(WHAT)
     assert model.prompts[0].index(BOAT) < model.prompts[0].index("Later update") < model.prompts[0].index("Tern")
+
+
+def test_a_chats_file_name_takes_no_part_in_a_search(tmp_path, monkeypatch):
+    memory, reranked = Memory(tmp_path), []
+    monkeypatch.setattr(Reranker, "scores", lambda _, question, texts: reranked.extend(texts) or [0] * len(texts))
+    tell(memory, BOAT, name="shopping.chat")
+    assert found(memory, WHAT) == reranked == [BOAT]
 
 
 def test_a_deleted_conversation_is_forgotten_even_by_a_chat_that_had_found_it(memory):
