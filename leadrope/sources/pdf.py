@@ -5,6 +5,7 @@ import re
 import threading
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import closing
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -59,9 +60,11 @@ def _texts(pdf: Any) -> list[str]:
 
     pdf.init_forms()
     stored, size = [], 0
-    for page in pdf:
-        if pdf.formenv:
-            page.flatten()  # Each value then stands beside its label.
+    for number in range(len(pdf)):
+        if pdf.formenv:  # Each value then stands beside its label, once the page is opened again.
+            with closing(pdf[number]) as page:
+                page.flatten()
+        page = pdf[number]
         # PDFium marks a hyphen at the end of a line with one of the first two.
         stored.append(page.get_textpage().get_text_range().translate({0x02: None, 0xFFFE: None, 0x0D: None}))
         page.close()

@@ -170,6 +170,12 @@ def test_layouts(data, case, expected):
     assert expected in " ".join(" ".join(read(file.suffix, file.read_bytes()).values()).split())
 
 
+def test_a_form_whose_layout_cannot_be_read_keeps_its_values(data, monkeypatch):
+    monkeypatch.setattr("pdf_inspector.extract_pages_markdown_bytes", lambda _: SimpleNamespace(pages=[]))
+    file = data.parent / "cases" / "documents" / "pdf-filled-form" / "application.pdf"
+    assert "Marigold Tern" in read(".pdf", file.read_bytes())["#page=1"]
+
+
 def test_a_row_whose_last_cells_are_empty_is_still_labelled(tmp_path):
     (tmp_path / "boats.csv").write_text("boat,built,sold\nTern,1990,2001\nMarigold,1987,\n")
     found = Documents(tmp_path, rerank=False).search("When was Marigold built?")
