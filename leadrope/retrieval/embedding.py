@@ -30,7 +30,7 @@ class Embedding:
         self._stopped = threading.Event()
         self._lock = threading.Lock()
 
-    def follow(self, corpus: Corpus) -> None:
+    def catch_up(self, corpus: Corpus) -> None:
         """Embed it now if that is quick, and else in the background."""
         with self._lock:
             if corpus is self._corpus:

@@ -18,7 +18,7 @@ from leadrope.retrieval.index import Index, IndexedFile
 from leadrope.retrieval.paragraphs import Paragraph
 from leadrope.sources import ocr
 from leadrope.sources.document import Document, Unreadable
-from leadrope.sources.folders import files_in
+from leadrope.sources.folders import files_in, stamp_of
 from leadrope.sources.readers import READERS, kind_of, read_file, unread
 
 log = logging.getLogger("leadrope")
@@ -36,7 +36,6 @@ class _File(NamedTuple):
     relative: str
     """Its path within the folder that was named."""
     stamp: str
-    """Changes whenever the file does."""
 
 
 def is_document(name: str) -> bool:
@@ -70,7 +69,7 @@ class Library:
         self._is_wanted, self._read, self._named = is_wanted, read, named
         self._index = Index(on_disk=True)
         self._lock = threading.Lock()
-        self._said: set[str] = set()
+        self._warned: set[str] = set()
         self._listed: dict[Path, list[_File]] = {}
         self.problems: dict[str, str] = {}
         """Why a file was not read, or not all of it, by its source."""
@@ -89,7 +88,7 @@ class Library:
             listed = {root: list(self._files(root, skipped.append)) for root in self._roots}
             self.skipped = skipped
             for notice in skipped:
-                self._say(notice)
+                self._warn_once(notice)
             if listed == self._listed:
                 return
             labels, archives, problems = dict[int, DocumentName](), list[Archive](), dict[str, str]()
@@ -113,9 +112,9 @@ class Library:
             self._listed, self.problems = listed, problems
             if labels or archives or len(problems) > 1:  # A lone problem becomes the caller's error.
                 for problem in list(problems.values())[:_NAMED_PROBLEMS]:
-                    self._say(problem)
+                    self._warn_once(problem)
             if len(problems) > _NAMED_PROBLEMS:
-                self._say(f"{len(problems) - _NAMED_PROBLEMS:,} more files cannot be read in full.")
+                self._warn_once(f"{len(problems) - _NAMED_PROBLEMS:,} more files cannot be read in full.")
 
     def paragraphs_of(self, source: str) -> list[Paragraph]:
         """Of a file, or of one part of it."""
@@ -168,22 +167,12 @@ class Library:
 
     def _files(self, root: Path, skip: Callable[[str], None]) -> Iterator[_File]:
         found = [(root, root.name)] if root.is_file() else files_in(root, self._is_wanted, skip)
-        return (_stamped(file, relative) for file, relative in found)
+        return (_File(os.fspath(file), relative, f"{_READERS_EDITION} {stamp_of(file)}") for file, relative in found)
 
-    def _say(self, notice: str) -> None:
-        if notice not in self._said:
-            self._said.add(notice)
+    def _warn_once(self, notice: str) -> None:
+        if notice not in self._warned:
+            self._warned.add(notice)
             log.warning("%s", notice)
-
-
-def _stamped(file: os.DirEntry[str] | Path, relative: str) -> _File:
-    try:
-        status = file.stat()
-    except OSError:  # Reading it will say why.
-        return _File(os.fspath(file), relative, "")
-    # The time of the last change, unlike that of the last write, cannot be set back by a copy. Windows has none.
-    stamp = f"{_READERS_EDITION} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-    return _File(os.fspath(file), relative, stamp)
 
 
 def _printable(name: str) -> str:

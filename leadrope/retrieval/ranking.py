@@ -19,7 +19,7 @@ from leadrope.text import words
 
 log = logging.getLogger("leadrope")
 
-_FOUND = 60
+_CANDIDATES = 60
 _RERANKED_TOKENS = 3000  # The reranker's time is most of a search's.
 # Reciprocal rank fusion. Words find the answer first more often than this embedder does.
 _RANK_OFFSET, _WEIGHT_OF_WORDS = 10, 1.5
@@ -84,7 +84,7 @@ def ranked(question: str, corpora: Sequence[Corpus], helpers: Helpers | None, re
                 if (room := room - tokens_of(question) - min(tokens_of(paragraph.in_context), reranker.MAX_TEXT)) < 0:
                     break
         if helpers:
-            logits = helpers.reranker.scores(question, [_described(hit.paragraph) for hit in hits])
+            logits = helpers.reranker.scores(question, [_with_file_name(hit.paragraph) for hit in hits])
         else:  # Then 40% of the question's weight makes a paragraph relevant.
             logits = [_EVEN + _FOR_WORDS * (hit.score - 0.8) for hit in hits]
     # Either signal can outweigh the other: the reranker underrates terse notes, and words miss a paraphrase.
@@ -98,13 +98,13 @@ def _fused(question: str, terms: Sequence[str], corpora: Sequence[Corpus], helpe
     for corpus in corpora:
         weights = {term: weight * _importance(term) for term, weight in corpus.weights(terms).items()}
         weights = {term: weight / sum(weights.values()) for term, weight in weights.items()}
-        rankings = [(corpus.by_words(terms, _FOUND), _WEIGHT_OF_WORDS)]
+        rankings = [(corpus.by_words(terms, _CANDIDATES), _WEIGHT_OF_WORDS)]
         if vector is not None:
-            rankings.append((corpus.by_meaning(vector, _FOUND), 1))
+            rankings.append((corpus.by_meaning(vector, _CANDIDATES), 1))
         # A manual's name drowns out what is asked about it, and most of its paragraphs do not have that name.
         if helpers and (named := corpus.named_in(question)):
             files, rest = named
-            rankings.append((files.by_meaning(helpers.embedder.vectors([rest])[0], _FOUND), _WEIGHT_OF_WORDS))
+            rankings.append((files.by_meaning(helpers.embedder.vectors([rest])[0], _CANDIDATES), _WEIGHT_OF_WORDS))
         for found, weight in rankings:
             for rank, paragraph in enumerate(found):
                 hits[paragraph] = Hit(paragraph, corpus, 0, weights)
@@ -112,7 +112,7 @@ def _fused(question: str, terms: Sequence[str], corpora: Sequence[Corpus], helpe
     return (hits[paragraph] for paragraph, _ in points.most_common())
 
 
-def _described(paragraph: Paragraph) -> str:
+def _with_file_name(paragraph: Paragraph) -> str:
     """A manual's pages seldom repeat what it is a manual of."""
     name = PurePosixPath(paragraph.name).stem
     return f"{name}, {paragraph.in_context}" if name else paragraph.in_context

@@ -13,8 +13,8 @@ from leadrope.text import questions, words
 
 # A paragraph that scores this much under the best is not worth its time.
 _MARGIN = 5
-_GOOD_PART = 0.2
-_CLOSEST, _NEAREST = 2, 6
+_GOOD_PART = 0.2  # Of the weight of the question's words.
+_CLOSEST, _NEAREST = 2, 6  # Paragraphs: for a question that none is relevant to, and for a search of remarks.
 _BROAD_FACTOR, _LIST_FACTOR = 3, 2
 _OVERVIEW_PARAGRAPHS = 2000
 

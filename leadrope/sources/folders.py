@@ -40,6 +40,15 @@ def files_in(
         warn(f"Skipped in `{root}`: {_counted(skipped)}.".encode(errors="replace").decode())
 
 
+def stamp_of(file: os.DirEntry[str] | Path) -> str:
+    """Changes whenever the file does. Unlike the time of writing, `st_ctime` cannot be set back by a copy."""
+    try:
+        status = file.stat()
+    except OSError:  # Reading it will say why.
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
 def _counted(skipped: dict[str, list[str]]) -> str:
     kinds = sorted(skipped.items(), key=lambda pair: -len(pair[1]))
     named = [f"{len(names):,} {kind} (`{names[0]}`{', …' * (len(names) > 1)})" for kind, names in kinds[:_NAMED_KINDS]]

@@ -3,7 +3,7 @@
 import email.policy
 from collections.abc import Callable
 from email.headerregistry import BaseHeader, HeaderRegistry, UnstructuredHeader
-from email.message import EmailMessage, Message
+from email.message import EmailMessage
 from typing import Any, cast
 from urllib.parse import quote, unquote
 
@@ -37,8 +37,8 @@ class _Part(EmailMessage):
     parents: tuple["_Part", ...] = ()
     count = 0
 
-    def attach(self, payload: Message | str) -> None:
-        parents = cast(_Part, payload).parents = (*self.parents, self)
+    def attach(self, payload: Any) -> None:
+        parents = payload.parents = (*self.parents, self)
         parents[0].count += 1
         if parents[0].count > _MAX_PARTS:
             raise Unreadable(f"it has over {_MAX_PARTS} parts and attachments")

@@ -19,29 +19,19 @@ _LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae"
 _MAX_WORD = 40
 _ISO_MONTH = re.compile(r"\b\d{4}-(0[1-9]|1[0-2])-\d\d(?!\d)")
 _IDLE_ZEROS = re.compile(r"^0+(?=\d)|\.0+$|(?<=\.\d)0$")
-
-
-def _listed(words: str) -> list[str]:
-    return words.split()
-
-
-_MONTHS = _listed("january february march april may june july august september october november december")
-_NUMBERS = {
-    word: str(number)
-    for number, word in enumerate(_listed("two three four five six seven eight nine ten eleven twelve"), 2)
-}
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_COUNTS = "two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_NUMBERS = {word: str(number) for number, word in enumerate(_COUNTS, 2)}
 # Their rarity in a folder says nothing: documents seldom ask questions, and a small folder lacks most words.
-_EMPTY = frozenset(
-    _listed(
-        """a about above according after all also am an and any are as at be been before being between both but by can
-        could did do does during each for from had has have he her here hers him his how i if in into is it its many me
-        more most much my of on or other our over please s she should so some such t tell than that the their them
-        then there these they this those to under up us very was we were what when where which while who whom whose why
-        will with would you your
-        der die das den dem des ein eine einer und ist sind wer wann wo wie warum welche welcher welches wurde von im zu
-        le la les un une du de et est sont qui que quoi quand ou quel quelle combien comment pourquoi en au dans
-        el los las una del y es quien cuando donde cual cuanto cuantos como por se"""
-    )
+_STOP_WORDS = frozenset(
+    """a about above according after all also am an and any are as at be been before being between both but by can
+    could did do does during each for from had has have he her here hers him his how i if in into is it its many me
+    more most much my of on or other our over please s she should so some such t tell than that the their them
+    then there these they this those to under up us very was we were what when where which while who whom whose why
+    will with would you your
+    der die das den dem des ein eine einer und ist sind wer wann wo wie warum welche welcher welches wurde von im zu
+    le la les un une du de et est sont qui que quoi quand ou quel quelle combien comment pourquoi en au dans
+    el los las una del y es quien cuando donde cual cuanto cuantos como por se""".split()  # noqa: SIM905
 ) | frozenset("的了是在有和与吗呢什么哪谁多少几はがをにのとですかいつどこ何誰")
 
 
@@ -59,8 +49,8 @@ def in_order(text: str) -> list[str]:
 
 def keywords(text: str) -> list[str]:
     """The different terms that say what the text is about."""
-    kept = (term for found in _words(text) if not _is_empty(found[0]) for term in _terms_of(found))
-    return [term for term in dict.fromkeys(kept) if not (is_unspaced(term) and _EMPTY.intersection(term))]
+    kept = (term for found in _words(text) if not _is_stop_word(found[0]) for term in _terms_of(found))
+    return [term for term in dict.fromkeys(kept) if not (is_unspaced(term) and _STOP_WORDS.intersection(term))]
 
 
 def phrases(text: str) -> list[tuple[int, int]]:
@@ -108,8 +98,8 @@ def _terms_of(found: re.Match[str]) -> list[str]:
     return [*word, *map("".join, pairwise(word))] if found["unspaced"] else [_stem(word[:_MAX_WORD])]
 
 
-def _is_empty(word: str) -> bool:
-    return _plain(word) in _EMPTY and not (len(word) > 1 and word.isupper())  # `US` is not `us`.
+def _is_stop_word(word: str) -> bool:
+    return _plain(word) in _STOP_WORDS and not (len(word) > 1 and word.isupper())  # `US` is not `us`.
 
 
 def _plain(word: str) -> str:

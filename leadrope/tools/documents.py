@@ -19,7 +19,7 @@ from leadrope.retrieval.selection import Selector
 from leadrope.retrieval.surroundings import around
 from leadrope.shapes import Quote
 from leadrope.tool import Speciality, Tool
-from leadrope.tools.queries import MAX_CALLS, Query, helpers_for, passing_corpus, question_for, the_question
+from leadrope.tools.queries import MAX_CALLS, Query, helpers_for, question_for, task_as_query, temporary_corpus
 
 _TOOLS = ("search_documents", "more_results", "read_around", "files_mentioning")
 # Beyond this many files, the grammar names only those that a search has shown.
@@ -111,8 +111,8 @@ class Documents:
         speciality = Speciality(QUESTIONS, partial(subjects, self._helpers.embedder)) if self._helpers else None
         source = partial(Tool, is_source=True, outdated=self._outdated)
         return [
-            source(self.search_documents, narrow=self._real_sources, first_call=the_question),
-            source(self.more_results, narrow=_after_a_find, repeatable=True),
+            source(self.search_documents, narrow=self._real_sources, first_call=task_as_query),
+            source(self.more_results, narrow=_after_a_relevant_result, repeatable=True),
             source(self.read_around, narrow=self._sources_hit),
             source(self.files_mentioning, final=True, speciality=speciality),
         ]
@@ -173,7 +173,7 @@ class Documents:
             return
         self._library.refresh()
         if self._embedding:
-            self._embedding.follow(self._library.corpus)
+            self._embedding.catch_up(self._library.corpus)
 
     def _note_unread(self, found: Sequence[Passage], context: Context) -> None:
         """The gaps in the files that were found; or if nothing was, in any file, since the answer may be there."""
@@ -197,7 +197,7 @@ class Documents:
         if self._only:
             return [self._corpus]
         articles = [article for archive in self._library.archives for article in archive.articles(question)]
-        return [self._library.corpus, *([passing_corpus(articles, self._helpers)] if articles else [])]
+        return [self._library.corpus, *([temporary_corpus(articles, self._helpers)] if articles else [])]
 
     def _real_sources(self, context: Context) -> dict[str, Schema] | None:
         labels = self._corpus.labels.values()
@@ -217,7 +217,7 @@ def _own(steps: Sequence[Step]) -> list[Step]:
     return [step for step in steps if step.tool in _TOOLS]
 
 
-def _after_a_find(context: Context) -> dict[str, Schema] | None:
+def _after_a_relevant_result(context: Context) -> dict[str, Schema] | None:
     steps = _own(context.steps_of_task)
     has_searched = any(step.tool == "search_documents" for step in steps)
     return {} if has_searched and len(steps) < MAX_CALLS and any_relevant(steps[-1].passages) else None

@@ -22,7 +22,7 @@ from leadrope.shapes import Quote
 from leadrope.sources.document import Document, Unreadable
 from leadrope.text.questions import only_asks
 from leadrope.tool import Tool
-from leadrope.tools.queries import MAX_CALLS, Query, helpers_for, question_for, the_question
+from leadrope.tools.queries import MAX_CALLS, Query, helpers_for, question_for, task_as_query
 
 _TURN = "#turn="
 
@@ -50,7 +50,7 @@ class Memory:
         """Index what has been said, and wipe what has been deleted. Every search begins with this."""
         self._library.refresh()
         if self._embedding:
-            self._embedding.follow(self._library.corpus)
+            self._embedding.catch_up(self._library.corpus)
 
     def surroundings(self, quote: Quote) -> tuple[str, str] | None:
         return around(quote, self._library.paragraphs_of(quote.source))
@@ -60,7 +60,7 @@ class Memory:
             Tool(
                 self.search_memory,
                 narrow=lambda context: {} if len(context.steps_of_task) < MAX_CALLS else None,
-                first_call=the_question,
+                first_call=task_as_query,
                 is_source=True,
                 remembers=True,
                 outdated=self._library.outdated,

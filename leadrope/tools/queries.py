@@ -24,7 +24,7 @@ def helpers_for(tokens: int | None, rerank: bool) -> Helpers | None:
     return helpers() if rerank else None
 
 
-def passing_corpus(documents: Iterable[tuple[DocumentName, Document]], helpers: Helpers | None) -> Corpus:
+def temporary_corpus(documents: Iterable[tuple[DocumentName, Document]], helpers: Helpers | None) -> Corpus:
     """Of pages that were found for one question. Only so much of them is searched by meaning as is quickly embedded."""
     corpus = Corpus.of(documents)
     if helpers:
@@ -39,6 +39,6 @@ def question_for(query: str, context: Context, *, first: bool) -> str:
     return context.task if len(context.tasks) == 1 else f"{context.task} {query}"
 
 
-def the_question(context: Context) -> dict[str, str] | None:
-    """A model's query seldom beats the question, and costs a prompt. Only a follow-up or a long task needs one."""
+def task_as_query(context: Context) -> dict[str, str] | None:
+    """A model's query seldom beats the question, and costs a prompt. Only a catch_up-up or a long task needs one."""
     return {"query": context.task} if len(context.tasks) == 1 and len(context.task) <= MAX_QUERY else None

@@ -27,11 +27,11 @@ from leadrope.sources.web.fetch import Fetcher
 from leadrope.sources.web.logins import Logins
 from leadrope.sources.web.pages import Pages
 from leadrope.sources.web.rate_limit import Unavailable
-from leadrope.sources.web.search import Hit, engine_for
+from leadrope.sources.web.search import WebHit, engine_for
 from leadrope.system.ranges import check_range
 from leadrope.text import questions, words
 from leadrope.tool import Tool
-from leadrope.tools.queries import MAX_CALLS, Query, helpers_for, passing_corpus, question_for
+from leadrope.tools.queries import MAX_CALLS, Query, helpers_for, question_for, temporary_corpus
 
 log = logging.getLogger("leadrope")
 
@@ -132,17 +132,17 @@ class Web:
         wants_all = not words.keywords(question) or questions.is_broad(context.task)
         return self._select("Summarise", [page], context) if wants_all and not any_relevant(found) else found
 
-    def _hits(self, query: str, site: str, news: bool) -> list[Hit]:
+    def _hits(self, query: str, site: str, news: bool) -> list[WebHit]:
         query = f"{query} site:{site}" if site else query
         key = json.dumps([self._engine.name, query, news])
         if (saved := self._cache.hits(key)) is not None:
-            return [Hit(*hit) for hit in saved]
+            return [WebHit(*hit) for hit in saved]
         hits = list({hit.url: hit for hit in self._engine.search(query, news=news) if _host(hit.url)}.values())
         if hits:
             self._cache.keep_hits(key, hits)
         return hits
 
-    def _page_or_snippet(self, site: str, hit: Hit) -> SavedPage:
+    def _page_or_snippet(self, site: str, hit: WebHit) -> SavedPage:
         try:
             return _on_site(self._pages.read(hit.url), site)
         except SourceError as error:
@@ -154,10 +154,8 @@ class Web:
             if unread := unread_pages(page.parts):
                 context.note(f"{page.url} is read in part: {unread}.")
         documents = ((DocumentName(page.url, page.url), Document(dict(page.parts))) for page in pages)
-        corpus, selector = (
-            passing_corpus(documents, self._helpers),
-            Selector(self._tokens or context.reading_tokens, self._helpers),
-        )
+        corpus = temporary_corpus(documents, self._helpers)
+        selector = Selector(self._tokens or context.reading_tokens, self._helpers)
         dates = {page.url + part: date.fromtimestamp(page.saved) for page in pages if page.stale for part in page.parts}
         found = selector.select(question, [corpus], passages_of(_own(context.steps_of_task)), context.note)
         return [replace(passage, saved=dates.get(passage.source)) for passage in found]

@@ -35,7 +35,7 @@ def readings_of(spellings: Sequence[str], cells: Sequence[str]) -> Readings:
     return Readings({mark: read for mark in ".," if (read := _values(numbers, mark, unit))}, list(words), unit)
 
 
-def settled(readings: Readings, marks: set[str], separator: str, place: str, note: Callable[[str], None]) -> Values:
+def resolved(readings: Readings, marks: set[str], separator: str, place: str, note: Callable[[str], None]) -> Values:
     """`marks` are those that other columns show. Raises where a guess would be no better than a toss."""
     by_mark = readings.by_mark
     if len(by_mark) == 1 or by_mark["."] == by_mark[","]:

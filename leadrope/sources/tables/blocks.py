@@ -1,14 +1,12 @@
 """Cuts a sheet into its tables, which may stand beside or below one another."""
 
-import re
 from itertools import groupby, pairwise
 
 from leadrope.sources.delimited import COMMENT
 from leadrope.sources.tables.cells import Row, Uncomputed, filled, is_missing
-from leadrope.sources.tables.figures import is_figure, is_quantity
+from leadrope.sources.tables.figures import YEAR, is_figure, is_quantity
 from leadrope.sources.tables.row_form import names_a_total
 
-_YEAR = re.compile(r"(?:19|20)\d\d")
 _SAMPLE, _HEADER_ROWS = 100, 3
 
 
@@ -67,9 +65,9 @@ def _below(grid: list[Row]) -> list[list[Row]]:
 
 def _is_names(row: Row) -> bool:
     cells = list(filter(None, row))
-    years = [int(cell) for cell in cells if _YEAR.fullmatch(cell)]
+    years = [int(cell) for cell in cells if YEAR.fullmatch(cell)]
     if len(years) > 1 and all(abs(one - other) == 1 for one, other in pairwise(years)):
-        cells = [cell for cell in cells if not _YEAR.fullmatch(cell)]
+        cells = [cell for cell in cells if not YEAR.fullmatch(cell)]
     is_value = any(is_quantity(cell) or is_missing(cell) or isinstance(cell, Uncomputed) for cell in cells)
     return not is_value and not (len(cells) == 2 and cells[0].endswith(":"))
 
@@ -78,9 +76,8 @@ def _begins_a_table(grid: list[Row], number: int, last: int) -> bool:
     """Whether these names stand over numbers, or over rows of another form than the last one."""
     row, below = grid[number], grid[number + 1 : number + 1 + _HEADER_ROWS]
     capitals = {cell[0].isupper() for cell in row if cell[:1].isalpha() and not any(map(str.isupper, cell[1:]))}
-    if (
-        not below or not any(below[0]) or (len(capitals) > 1 and filled(row) == filled(grid[last]) == 2)
-    ):  # `Cy, pending`.
+    is_record = len(capitals) > 1 and filled(row) == filled(grid[last]) == 2  # Such as `Cy, pending`.
+    if is_record or not below or not any(below[0]):
         return False
     if any(name and is_quantity(cell) for other in below for name, cell in zip(row, other, strict=False)):
         return True

@@ -1,22 +1,20 @@
 """Makes records of the rows under a header: without totals and remarks, and each with the name of its group."""
 
-import re
 from collections.abc import Callable
 from itertools import pairwise
 
 from leadrope.sources.tables.cells import Row, filled, shown
-from leadrope.sources.tables.figures import is_figure, is_quantity
-from leadrope.sources.tables.header import Parts
+from leadrope.sources.tables.figures import YEAR, is_figure, is_quantity
+from leadrope.sources.tables.header import TableParts
 from leadrope.sources.tables.totals import totals_in
 
 Note = Callable[[str], None]
 
 SECTION = "section"
-_YEAR = re.compile(r"(?:19|20)\d\d")
 _SAMPLE, _STRAGGLERS, _SENTENCE = 200, 3, 4
 
 
-def records_of(parts: Parts, note: Note) -> tuple[Row, list[Row]]:
+def records_of(parts: TableParts, note: Note) -> tuple[Row, list[Row]]:
     """The header and the rows. Whatever is left out or guessed is noted."""
     body, header = parts.body, parts.header
     totals = totals_in(body)
@@ -44,7 +42,7 @@ def records_of(parts: Parts, note: Note) -> tuple[Row, list[Row]]:
     return [SECTION, *header], [[sections[n], *row] for n, row in zip(kept, rows, strict=True)]
 
 
-def _lone_cells(parts: Parts, totals: set[int]) -> tuple[set[int], set[int]]:
+def _lone_cells(parts: TableParts, totals: set[int]) -> tuple[set[int], set[int]]:
     """The headings and the remarks. A name may also stand alone because its values are missing, and then it stays."""
     body, titles = parts.body, {next(filter(None, row)) for row in parts.titles}
     full = [n for n, row in enumerate(body) if filled(row) > 1 and n not in totals]
@@ -95,7 +93,7 @@ def _fill_groups(header: Row, rows: list[Row], note: Note) -> None:
             continue
         if not (rows and rows[0][n] and 1 < len(named) == len(set(named)) <= 2 * len(rows) / 3):
             return
-        if any(is_figure(cell) and not _YEAR.fullmatch(cell) for cell in named):
+        if any(is_figure(cell) and not YEAR.fullmatch(cell) for cell in named):
             return
         items = [row[n + 1] for row in rows]
         if not (all(map(is_quantity, named)) or (len(set(items)) < len(items) and not any(map(is_figure, items)))):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from leadrope.errors import SourceError
-from leadrope.sources.tables.amounts import Readings, readings_of, settled
+from leadrope.sources.tables.amounts import Readings, readings_of, resolved
 from leadrope.sources.tables.cells import Hours, Row, Uncomputed, is_missing, shown
 from leadrope.sources.tables.days import days, hours_of, moment, orders_in
 from leadrope.sources.tables.figures import is_figure
@@ -84,7 +84,7 @@ def _typed(column: _Cells, marks: set[str], orders: set[bool], separator: str) -
 
 
 def _numbers(column: _Cells, marks: set[str], separator: str) -> Iterator[Column]:
-    values, words = settled(column.readings, marks, separator, column.place, column.note), column.readings.words
+    values, words = resolved(column.readings, marks, separator, column.place, column.note), column.readings.words
     errors = [cell for cell in column.cells if cell.startswith("#")]
     if others := [[cell] for cell in dict.fromkeys([*words, *errors])]:
         column.note(f"what is no number counts as empty: {shown(others)}")

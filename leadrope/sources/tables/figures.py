@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from leadrope.sources.tables.cells import Exact
 
+YEAR = re.compile(r"(?:19|20)\d\d")
 _SAME_MARKS = str.maketrans("’−–－．，％￥\u00a0\u202f\u2009", "'---.,%¥   ")
 _SAME_UNITS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "INR": "₹", "JPY": "¥"}
 # Not every currency's code: `TOP 10` and `PHP 8` are no sums.

@@ -11,7 +11,7 @@ from leadrope.sources.tables.cells import Row, filled, is_missing, shown
 from leadrope.sources.tables.figures import is_quantity
 
 _TOP_ROWS, _HEADER_ROWS = 30, 3
-_YEAR = re.compile(r"(?:19|20)\d\d(?:\W\d\d?){0,2}")
+_YEAR_OR_DATE = re.compile(r"(?:19|20)\d\d(?:\W\d\d?){0,2}")
 _BRACKETED = re.compile(r"\(.*\)|\[.*\]")
 
 
@@ -19,7 +19,7 @@ class NoTable(SourceError):
     """These cells have no header, or nothing under one."""
 
 
-class Parts(NamedTuple):
+class TableParts(NamedTuple):
     titles: list[Row]
     header: Row
     body: list[Row]
@@ -27,7 +27,7 @@ class Parts(NamedTuple):
     comments: list[Row]
 
 
-def split(block: list[Row], place: str) -> Parts:
+def split(block: list[Row], place: str) -> TableParts:
     sample = [row for row in block[: 10 * _TOP_ROWS] if any(row)][:_TOP_ROWS]
     usual = mode([len(row) for row in sample if len(row) > 1 and not COMMENT.match(row[0])] or [1])
 
@@ -54,7 +54,9 @@ def split(block: list[Row], place: str) -> Parts:
         start -= 1
     repeated = {tuple(row) for row in rows[start:end]}
     body = [[""] * width if tuple(row) in repeated else row for row in rows[end:]]
-    return Parts(list(filter(any, titles[:start])), _joined(rows[start:end]), body, list(filter(is_comment, block)))
+    return TableParts(
+        list(filter(any, titles[:start])), _joined(rows[start:end]), body, list(filter(is_comment, block))
+    )
 
 
 def _padded(row: Row, width: int) -> Row:
@@ -108,7 +110,7 @@ def _top(rows: list[Row], usual: int, place: str) -> int:
 
 
 def _has_numbers(row: Row) -> bool:
-    return any(is_quantity(cell) and not _YEAR.fullmatch(cell) for cell in row)
+    return any(is_quantity(cell) and not _YEAR_OR_DATE.fullmatch(cell) for cell in row)
 
 
 def _width(rows: list[Row]) -> int:
@@ -130,7 +132,7 @@ def _is_data(rows: list[Row], number: int) -> bool:
     """Whether it has numbers wherever the next row has. Years may be the names of columns."""
     neighbour = rows[number + 1] if number + 1 < len(rows) else rows[number - 1]
     cells = [cell for cell, other in zip_longest(rows[number], neighbour, fillvalue="") if is_quantity(other)]
-    return bool(cells) and all(map(is_quantity, cells)) and not all(map(_YEAR.fullmatch, cells))
+    return bool(cells) and all(map(is_quantity, cells)) and not all(map(_YEAR_OR_DATE.fullmatch, cells))
 
 
 def _continues(header: Row, body: list[Row]) -> bool:
@@ -141,10 +143,8 @@ def _continues(header: Row, body: list[Row]) -> bool:
         [cell for cell in column if not is_missing(cell)] for column in zip(*body[_HEADER_ROWS - 1 :], strict=True)
     ]
     numeric = [n for n, column in enumerate(values) if column and all(map(is_quantity, column))]
-    over_numbers, over_text = (
-        [body[0][n] for n in numeric],
-        [c for n, c in enumerate(body[0]) if n not in numeric and c != header[n]],
-    )
+    over_numbers = [body[0][n] for n in numeric]
+    over_text = [cell for n, cell in enumerate(body[0]) if n not in numeric and cell != header[n]]
     if _has_numbers(over_numbers) or all(map(is_missing, over_numbers)):
         return False
     # Else it may be a row such as `Ann, absent, absent`.

@@ -66,11 +66,8 @@ def _rows(sheet: CalamineSheet, markup: Markup, has_merges: bool) -> list[Row]:
     rows = [row + [""] * (width - len(row)) if row else row for row in rows]
     # A label that is merged downwards belongs to each of its rows. An amount would then be counted for each.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
-        if (
-            top < len(rows)
-            and left < len(rows[top])
-            and (not isinstance(rows[top][left], Exact) or left == len(margin))
-        ):
+        has_cell = top < len(rows) and left < len(rows[top])
+        if has_cell and (not isinstance(rows[top][left], Exact) or left == len(margin)):
             for row in filter(None, rows[top + 1 : bottom + 1]):
                 row[left] = rows[top][left]
     return rows

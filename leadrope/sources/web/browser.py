@@ -34,7 +34,7 @@ class Browser:
         from playwright import sync_api
 
         self._api, self._fetcher = sync_api, fetcher
-        self._orders: SimpleQueue[tuple[Response, Future[str]] | None] = SimpleQueue()
+        self._queue: SimpleQueue[tuple[Response, Future[str]] | None] = SimpleQueue()
         started: Future[None] = Future()
         self._thread = threading.Thread(target=self._serve, args=(started,), name="leadrope-browser", daemon=True)
         self._thread.start()
@@ -43,11 +43,11 @@ class Browser:
     def render(self, response: Response) -> str:
         """The HTML that a page has once its scripts have run."""
         html: Future[str] = Future()
-        self._orders.put((response, html))
+        self._queue.put((response, html))
         return html.result()
 
     def close(self) -> None:
-        self._orders.put(None)
+        self._queue.put(None)
         self._thread.join(timeout=2)
 
     def _serve(self, started: "Future[None]") -> None:
@@ -64,8 +64,8 @@ class Browser:
                 started.set_exception(UsageError(f"Cannot start Chromium ({reason}). {advice}"))
                 return
             started.set_result(None)
-            while order := self._orders.get():
-                response, html = order
+            while queued := self._queue.get():
+                response, html = queued
                 try:
                     html.set_result(self._render(browser, response))
                 except Exception as error:  # The caller gets it; the thread serves the next one.

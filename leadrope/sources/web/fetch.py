@@ -67,8 +67,8 @@ class _Dropped(Unavailable):
 
 
 @dataclass
-class _Order:
-    """What is asked for, through all its redirects."""
+class _Fetch:
+    """The state of one call of `get`, through all its redirects."""
 
     headers: Mapping[str, str]
     deadline: float
@@ -77,7 +77,7 @@ class _Order:
     paced: bool = False
     max_bytes: int | None = None
     cookies: httpx.Cookies = field(default_factory=httpx.Cookies)
-    """Some sites set one and redirect to themselves. They are forgotten with the order."""
+    """Some sites set one and redirect to themselves. They are forgotten with the fetch."""
 
 
 class Fetcher:
@@ -98,7 +98,7 @@ class Fetcher:
         headers = {"User-Agent": _user_agent(), "Accept-Encoding": "gzip"}
         self._client = httpx.Client(transport=self.guard, headers=headers, cookies=_NO_COOKIES)
         self._seconds, self._gap, self._patience = seconds, gap, patience
-        self._pace = RateLimit()
+        self._rate_limit = RateLimit()
         self._robots = OrderedDict[str, tuple[float, Protego]]()
         self._robots_locks = [threading.Lock() for _ in range(_ROBOTS_KEPT)]
 
@@ -118,17 +118,17 @@ class Fetcher:
         `logins` stand in for the fetcher's own.
         """
         deadline = time.monotonic() + self._seconds
-        order = _Order(headers or {}, deadline, logins or self.logins, crawling, crawling and paced, max_bytes)
-        return self._follow(url, order)
+        fetch = _Fetch(headers or {}, deadline, logins or self.logins, crawling, crawling and paced, max_bytes)
+        return self._follow(url, fetch)
 
-    def _follow(self, address: str, order: _Order) -> Response:
+    def _follow(self, address: str, fetch: _Fetch) -> Response:
         try:
             url = httpx.URL(split_login(address)[0])
             for _ in range(MAX_REDIRECTS + 1):  # By hand: each new address has its own robots.txt and pace.
                 if url.scheme not in ("http", "https") or not url.host:
                     raise SourceError(f"`{url}` is not a web address")
-                delay = self._crawl_delay(url, order) if order.crawling else 0
-                response = self._patiently(url, order, max(self._gap, delay) if order.paced else 0)
+                delay = self._crawl_delay(url, fetch) if fetch.crawling else 0
+                response = self._with_retries(url, fetch, max(self._gap, delay) if fetch.paced else 0)
                 if response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
                     return response
                 url = url.join(split_login(response.headers["location"])[0])
@@ -136,13 +136,13 @@ class Fetcher:
             raise SourceError(f"it is not a valid address: {error}") from None
         raise SourceError(f"it redirects more than {MAX_REDIRECTS} times")
 
-    def _crawl_delay(self, url: httpx.URL, order: _Order) -> float:
+    def _crawl_delay(self, url: httpx.URL, fetch: _Fetch) -> float:
         """The delay that robots.txt asks for. Raises if that forbids the page."""
         origin = str(url.copy_with(raw_path=b"/robots.txt", fragment=None))
         with self._robots_locks[hash(origin) % _ROBOTS_KEPT]:
             expires, rules = self._robots.get(origin, (0, None))
             if rules is None or expires < time.monotonic():
-                found = self._follow(origin, _Order({}, order.deadline, order.logins))
+                found = self._follow(origin, _Fetch({}, fetch.deadline, fetch.logins))
                 # RFC 9309: a missing file allows everything, and a server error nothing.
                 if found.status >= 500 or found.status in _BUSY:
                     raise Unavailable(f"its robots.txt answered HTTP {found.status}")
@@ -154,36 +154,36 @@ class Fetcher:
             raise SourceError("the site's robots.txt forbids it")
         return rules.crawl_delay(_AGENT) or 0
 
-    def _patiently(self, url: httpx.URL, order: _Order, gap: float) -> Response:
+    def _with_retries(self, url: httpx.URL, fetch: _Fetch, gap: float) -> Response:
         for attempt in range(1, _TRIES + 1):
             asked_at = time.monotonic()
-            self._pace.wait(url.host, gap, order.deadline, self._patience)
-            order.deadline += time.monotonic() - asked_at if self._patience else 0
+            self._rate_limit.wait(url.host, gap, fetch.deadline, self._patience)
+            fetch.deadline += time.monotonic() - asked_at if self._patience else 0
             try:
-                response = self._once(url, order)
+                response = self._once(url, fetch)
             except _Dropped:
                 if attempt == _TRIES:
                     raise
                 continue
             if response.status in _BUSY:
                 asked = retry_after(response.headers.get("retry-after"))
-                self._pace.hold(url.host, self._gap * 2**attempt if asked is None else asked)
+                self._rate_limit.hold(url.host, self._gap * 2**attempt if asked is None else asked)
             elif response.status not in _GATEWAY_FAILED:
                 break
         return response
 
-    def _once(self, url: httpx.URL, order: _Order) -> Response:
-        headers, deadline = {**order.headers, **order.logins.headers_for(url)}, order.deadline
+    def _once(self, url: httpx.URL, fetch: _Fetch) -> Response:
+        headers, deadline = {**fetch.headers, **fetch.logins.headers_for(url)}, fetch.deadline
         left = max(deadline - time.monotonic(), 0.001)
         try:
-            with _hanging_up_after(left) as trace:
+            with _closing_socket_after(left) as trace:
                 request = self._client.build_request(
                     "GET", url, headers=headers, timeout=left, extensions={"trace": trace}
                 )
-                order.cookies.set_cookie_header(request)
+                fetch.cookies.set_cookie_header(request)
                 with closing(self._client.send(request, stream=True)) as reply:
-                    order.cookies.extract_cookies(reply)
-                    body = _body(reply, order.max_bytes) if reply.is_success else b""
+                    fetch.cookies.extract_cookies(reply)
+                    body = _body(reply, fetch.max_bytes) if reply.is_success else b""
                 # A body that runs until the connection closes would look whole after we hung up.
                 if time.monotonic() < deadline:
                     return Response(str(url), reply.status_code, reply.headers, body)
@@ -218,18 +218,18 @@ def _body(response: httpx.Response, max_bytes: int | None) -> bytes:
 
 
 @contextmanager
-def _hanging_up_after(seconds: float) -> Iterator[Callable[[str, dict[str, Any]], None]]:
+def _closing_socket_after(seconds: float) -> Iterator[Callable[[str, dict[str, Any]], None]]:
     """A trace hook for httpx, whose time-outs are for each read: a server that drips its headers never meets them."""
 
     def trace(event: str, details: dict[str, Any]) -> None:
         if event.endswith(".connect_tcp.complete"):
             copy = stack.enter_context(details["return_value"].get_extra_info("socket").dup())  # TLS takes the first.
-            timer = threading.Timer(ends - time.monotonic(), hang_up, [copy])
+            timer = threading.Timer(ends - time.monotonic(), shut_down, [copy])
             stack.callback(timer.cancel)
             timer.daemon = True
             timer.start()
 
-    def hang_up(connection: socket.socket) -> None:
+    def shut_down(connection: socket.socket) -> None:
         with suppress(OSError):
             connection.shutdown(socket.SHUT_RDWR)
 

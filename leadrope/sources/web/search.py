@@ -2,7 +2,6 @@
 
 import json
 import time
-from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 import httpx
@@ -17,21 +16,14 @@ _TRIES, _SECONDS = 3, 20
 GAP = 1.0
 
 
-class Hit(NamedTuple):
+class WebHit(NamedTuple):
     url: str
     title: str
     snippet: str
 
 
-class Engine(ABC):
-    name: str
-
-    @abstractmethod
-    def search(self, query: str, *, news: bool) -> list[Hit]:
-        """Raises `SourceError` with the reason, for the caller to place."""
-
-
-def engine_for(name: str) -> Engine:
+def engine_for(name: str) -> "Ddgs | SearXNG":
+    """Its `search` raises `SourceError` with only the reason, for the caller to place."""
     return SearXNG(name) if "://" in name else Ddgs(name.lower())
 
 
@@ -39,7 +31,7 @@ class _Blocked(Exception):
     pass
 
 
-class Ddgs(Engine):
+class Ddgs:
     """One engine of ddgs, used directly: its `DDGS` class falls back on other engines, and hides the status."""
 
     def __init__(self, name: str) -> None:
@@ -51,14 +43,14 @@ class Ddgs(Engine):
         self.name = name
         self._text = ENGINES["text"][name]
         self._news = ENGINES["news"].get(name, self._text)
-        self._pace = RateLimit()
+        self._rate_limit = RateLimit()
 
-    def search(self, query: str, *, news: bool) -> list[Hit]:
+    def search(self, query: str, *, news: bool) -> list[WebHit]:
         from ddgs.exceptions import DDGSException
 
         deadline = time.monotonic() + _SECONDS
         for attempt in range(_TRIES):
-            self._pace.wait(self.name, GAP * 2**attempt, deadline)
+            self._rate_limit.wait(self.name, GAP * 2**attempt, deadline)
             try:
                 results = self._engine(news).search(query) or []
             except _Blocked as error:
@@ -67,7 +59,8 @@ class Ddgs(Engine):
                 raise Unavailable(f"it cannot be reached or understood ({str(error)[:120]})") from None
             else:
                 return [
-                    Hit(getattr(r, "href", "") or getattr(r, "url", ""), r.title or "", r.body or "") for r in results
+                    WebHit(getattr(r, "href", "") or getattr(r, "url", ""), r.title or "", r.body or "")
+                    for r in results
                 ]
         raise Unavailable(f"it is blocking requests (HTTP {status}). Wait, or use another engine")
 
@@ -85,7 +78,7 @@ class Ddgs(Engine):
         return engine
 
 
-class SearXNG(Engine):
+class SearXNG:
     def __init__(self, url: str) -> None:
         logins = Logins()
         try:
@@ -96,7 +89,7 @@ class SearXNG(Engine):
         self._fetcher = Fetcher([address.netloc.decode()])  # The user named it; its results get no such trust.
         self._fetcher.logins = logins
 
-    def search(self, query: str, *, news: bool) -> list[Hit]:
+    def search(self, query: str, *, news: bool) -> list[WebHit]:
         # A word that begins with one of these is a command, such as `!!g`, which sends the query elsewhere.
         text = " ".join(word.lstrip("!:<") for word in query.split())
         parameters = {"q": text, "format": "json", "categories": "news" if news else "general"}
@@ -107,7 +100,7 @@ class SearXNG(Engine):
             raise Unavailable(f"it is blocking requests, or failing (HTTP {response.status})")
         try:
             answer = json.loads(response.body)
-            hits = [Hit(*(str(r.get(key) or "") for key in ("url", "title", "content"))) for r in answer["results"]]
+            hits = [WebHit(*(str(r.get(key) or "") for key in ("url", "title", "content"))) for r in answer["results"]]
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise SourceError("its answer is not that of a SearXNG server") from None
         if not hits and answer.get("unresponsive_engines"):

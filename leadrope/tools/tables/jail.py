@@ -30,9 +30,7 @@ def works() -> bool:
 def run(code: str, variables: Mapping[str, Any], files: Sequence[Path], seconds: float) -> Outcome:
     """Pickles go in, and only JSON comes out."""
     command = [*_command(files), "-c", _PROGRAM.read_text(encoding="utf-8")]
-    with (
-        tempfile.TemporaryFile() as output
-    ):  # Unlike a pipe, it is held to the jailed_program's limit on a file's size.
+    with tempfile.TemporaryFile() as output:  # Unlike a pipe, it is held to the program's limit on a file's size.
         try:
             given = pickle.dumps((code, dict(variables)))
             subprocess.run(command, input=given, stdout=output, stderr=subprocess.DEVNULL, timeout=seconds)

@@ -48,12 +48,10 @@ def main() -> None:
             images = [base64.b64encode(path.read_bytes()).decode() for path in saved]
     except Exception as failure:
         error = f"{type(failure).__name__}: {failure}"[:400]
-    text = printed.getvalue().rstrip()
+    if len(text := printed.getvalue().rstrip()) > MAX_TEXT:
+        text = text[:MAX_TEXT] + "\n… and more"
     with report:
-        json.dump(
-            {"text": text[:MAX_TEXT] + "\n… and more" * (len(text) > MAX_TEXT), "error": error, "images": images},
-            report,
-        )
+        json.dump({"text": text, "error": error, "images": images}, report)
 
 
 def _is_drawing(value: Any) -> bool:

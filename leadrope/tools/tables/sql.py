@@ -24,9 +24,9 @@ _OTHER_CHARACTERS = r"[^\n`]{0,200}"
 def pattern(names: Collection[str]) -> str:
     """A regular expression that needs no backtracking: words and gaps have no character in common."""
     known = dict.fromkeys([*_cases(_WORDS.split()), *map(re.escape, names)])
-    renaming = f"(?:{'|'.join(_cases(_BEFORE_ANY_NAME))}) \\(?[A-Za-z_0-9]{{1,40}}"
-    own_names = [name for name in names if not name.isascii()]
-    renamed = [f"(?:{'|'.join(_cases(_BEFORE_ANY_NAME))}) {re.escape(name)}" for name in own_names]
+    before = f"(?:{'|'.join(_cases(_BEFORE_ANY_NAME))}) "
+    renaming = before + r"\(?[A-Za-z_0-9]{1,40}"
+    renamed = [before + re.escape(name) for name in names if not name.isascii()]
     word = "|".join([*known, renaming, *renamed, r"[0-9]{1,18}", r"'(?:[^'\n]|'')*'"])
     opening = "SELECT|select|(?:WITH|with) (?:cte|subquery|[a-z])"
     return f"(?:{opening})(?:{_GAP}(?:{word}))+\\)*;?|(?:{'|'.join(_WRITES)}) {_OTHER_CHARACTERS}"

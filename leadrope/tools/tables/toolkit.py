@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from leadrope import grammars
 from leadrope.errors import SourceError, UsageError
 from leadrope.messages import Context, Outcome, any_relevant, passages_of
+from leadrope.sources.folders import stamp_of
 from leadrope.system.extras import require
 from leadrope.system.ranges import check_range
 from leadrope.text.rows import cell_text
@@ -102,10 +103,10 @@ class Tables:
         alias = {"df": next(iter(frames.values()))} if len(frames) == 1 else {}
         return jail.run(code, alias | frames, self._paths, self._time_for(context))
 
-    def _load(self) -> "tuple[list[object], TableDatabase]":
+    def _load(self) -> "tuple[list[str], TableDatabase]":
         from leadrope.tools.tables.database import TableDatabase
 
-        stamps, database = list(map(_stamp, self._paths)), TableDatabase(self._paths)
+        stamps, database = list(map(stamp_of, self._paths)), TableDatabase(self._paths)
         for text in dict.fromkeys(note.text for note in database.notes):
             log.info("%s", text)
         return stamps, database
@@ -113,7 +114,7 @@ class Tables:
     def _current(self) -> "TableDatabase":
         """The files as they are now. The model has been told their columns, so those must still be there."""
         with self._lock:
-            if list(map(_stamp, self._paths)) != self._stamps:
+            if list(map(stamp_of, self._paths)) != self._stamps:
                 stamps, database = self._load()
                 for table, columns in self._database.columns.items():
                     if lost := columns.keys() - database.columns.get(table, {}).keys():
@@ -138,14 +139,6 @@ class Tables:
         """A weak model puts a name into the wrong column, or takes another value from the outline."""
         found = self._database.mentioned(context.task)[:_HINTS]
         return " ".join(f"({column} = {sql.literal(value)})" for column, value in found)
-
-
-def _stamp(path: Path) -> object:
-    try:
-        status = path.stat()
-    except OSError:  # Reading it will say why.
-        return None
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _shown(result: "Result") -> str:
