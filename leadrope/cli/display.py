@@ -31,7 +31,10 @@ def follow(stream: Iterable[events.Event], *, verbose: bool, echo: TextIO | None
     live = Live(console=progress, transient=True)
     try:
         for event in stream:
-            words = words + event.text if isinstance(event, events.Text | events.Thought) else ""
+            if isinstance(event, events.Text | events.Thought):
+                words += event.text
+            elif not (thought and isinstance(event, events.Prompted)):  # A thought may have been begun for the model.
+                words = ""
             if echo and isinstance(event, events.Text):
                 print(printable(event.text), end="", file=echo, flush=True)
             live.update(Text(printable(words[-600:]) or "…", "dim"))
@@ -42,7 +45,7 @@ def follow(stream: Iterable[events.Event], *, verbose: bool, echo: TextIO | None
                 live.stop()
                 if thought.strip():
                     progress.print(printable(textwrap.shorten(thought, 300, placeholder=" …")), style="dim italic")
-            thought = words if isinstance(event, events.Thought) else ""
+            thought = words if isinstance(event, events.Thought | events.Prompted) else ""
             for line, style in _lines(event, verbose):
                 progress.print(printable(line), style=style)
     finally:

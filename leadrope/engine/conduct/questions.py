@@ -83,6 +83,16 @@ _DETAIL = (
     ("Request: One of the guests has left, sign them out.\nValue: name", "open"),
     ("Request: Tell the landlord that the tap drips.\nValue: address", "described"),
 )
+_FORM = (
+    "Say whether a parameter takes plain words like these, or an identifier, code or address that must be looked up.",
+    ('water_bed: Water a bed.\nValue: bed="north corner"', "words"),
+    ('remove_plant: Have a plant pulled up.\nValue: plant_id="basil"', "identifier"),
+    ('send_note: Write to a gardener.\nValue: gardener="Kim Lee"', "words"),
+    ('reorder: Order a product again.\nValue: sku="green hose"', "identifier"),
+    ('label_pot: Print a label.\nValue: text="Mint"', "words"),
+    ('invite: Invite a neighbour.\nValue: phone="Mrs Roy"', "identifier"),
+    ('sprinkler: Turn a sprinkler on or off.\nValue: zone="lawn"', "words"),
+)
 _REPORT = (
     "Say which of the actions the message tells the user were done or will be done, if any.",
     (
@@ -123,6 +133,11 @@ def is_made_up(writer: Writer, request: str, name: str, value: Any) -> Generator
 def is_described(writer: Writer, request: str, name: str) -> Generator[Event, None, bool]:
     question = f"Request: {request}\nValue: {name}"
     return (yield from ask(writer, _DETAIL, question, grammars.from_choices(["described", "open"]))) == "described"
+
+
+def needs_an_identifier(writer: Writer, tool: Tool, name: str, value: str) -> Generator[Event, None, bool]:
+    question = f"{_summary(tool)}\nValue: {name}={to_json(value)}"
+    return (yield from ask(writer, _FORM, question, grammars.from_choices(["words", "identifier"]))) == "identifier"
 
 
 def actions_reported(writer: Writer, answer: str, tools: Sequence[Tool]) -> Generator[Event, None, list[str] | None]:

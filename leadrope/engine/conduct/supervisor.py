@@ -6,7 +6,7 @@ from leadrope.backends.backend import Piece
 from leadrope.engine.conduct import objections, questions
 from leadrope.engine.conduct.condition_check import ConditionCheck
 from leadrope.engine.conduct.objections import Objection
-from leadrope.engine.conduct.value_check import check_values
+from leadrope.engine.conduct.value_check import check_names, check_values
 from leadrope.engine.conduct.wishes import Wishes
 from leadrope.engine.events import Event
 from leadrope.messages import ToolCall
@@ -32,6 +32,8 @@ class Supervisor:
             found = objections.unasked(call.name, may_insist=not wishes.transcript.context.steps_of_task)
         else:
             found = yield from check_values(wishes, call, pieces, sums)
+        if acts and wishes.can_judge and not found and call not in earlier:
+            found = yield from check_names(wishes, call)
         if acts and not found:
             found = yield from self._conditions.objection(call, is_again=call in earlier)
         if found:

@@ -5,7 +5,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
-from typing import Any
+from typing import Any, TypeGuard
 
 from leadrope.backends.backend import Piece
 from leadrope.text import words
@@ -59,6 +59,11 @@ def is_code(value: Leaf) -> bool:
 
 def is_moment(value: object) -> bool:
     return isinstance(value, str) and bool(_MOMENT.fullmatch(value))
+
+
+def is_name(value: object) -> TypeGuard[str]:
+    """Whether it is a word or a few, as a person would call a thing."""
+    return isinstance(value, str) and not (is_code(value) or is_composed(value) or any(map(str.isdigit, value)))
 
 
 def is_composed(value: Leaf) -> bool:

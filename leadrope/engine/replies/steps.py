@@ -92,12 +92,11 @@ def _opening(
     if thoughts or not objection:
         return thoughts, syntax.SUM if thoughts else None
     markers, said = state.writer.formatter.markers, f"{THOUGHT} {objection.thought[:_MAX_THOUGHT]}"
-    yield Thought(said)
     ways = {
         f" {name} gives.\n": syntax.calls({name: shapes[name]}, markers) for name in objection.lookups if name in shapes
     }
+    yield Thought(said := said + (", which" if ways else "\n"))
     if not ways:
-        return f"{said}\n", _FORCED.get(objection.then)
-    said += ", which"
+        return said, _FORCED.get(objection.then)
     way = yield from state.writer.aside((*prompt, said), from_choices(ways))
     return (said + way, Grammar(ways[way])) if way in ways else ("", None)

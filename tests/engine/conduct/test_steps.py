@@ -21,7 +21,7 @@ ANSWER = "Thought: That is all.\nAnswer:"
 def stepwise(script, *tools):
     model = ScriptedModel(*script)
     model.policy = Policy(is_stepwise=True)
-    return Agent(model, [Tool(tool, read_only=True) for tool in tools])
+    return Agent(model, [tool if isinstance(tool, Tool) else Tool(tool, read_only=True) for tool in tools])
 
 
 def shelves() -> list[dict]:
@@ -55,6 +55,23 @@ def test_a_made_up_id_is_taken_back_and_looked_up(hesitant):
     run = agent.run("How many maps are there?")
     assert [step.failed for step in run.steps[:-1]] == [True, False, False] and run.answer == "Three."
     assert "count needs shelf, which shelves gives." in agent.model.prompts[-1] and "M-1" not in agent.model.prompts[-1]
+
+
+@pytest.mark.parametrize(("verdict", "emptied"), [("identifier", "S-4"), ("words", "map shelf")])
+def test_an_action_is_not_given_a_name_where_it_takes_an_identifier(verdict, emptied):
+    def shelves() -> dict:
+        """Say which shelf has the maps."""
+        return {"shelf": "S-4"}
+
+    def empty(shelf: str) -> None:
+        """Empty a shelf."""
+        done.append(shelf)
+
+    done, asked = [], [calling('empty(shelf="map shelf")'), "command", "empty", verdict]
+    looked_up = [" shelves gives.\n", "Call: shelves()\nWait.", calling('empty(shelf="S-4")')] * (verdict != "words")
+    script = [*asked, *looked_up, "Thought: Done.\nAnswer:", "It is empty."]
+    stepwise(script, shelves, Tool(empty, read_only=False)).run("Empty the map shelf.")
+    assert done == [emptied]
 
 
 def test_a_label_in_place_of_an_id_is_pointed_out():
