@@ -1,5 +1,6 @@
 """Joins an item of a listing with its own page."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -7,13 +8,13 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from leadrope.collect.extraction.records import Record
-from leadrope.collect.rows import Evidence
+from leadrope.collect.rows import SURE, Evidence
 from leadrope.collect.sources import Source
 from leadrope.passwords import split_login
 
 
 def has_gaps(item: Record) -> bool:
-    return any(evidence.quote is None for evidence in item.evidence.values())
+    return any(one.quote is None or one.confidence < SURE for one in item.evidence.values())
 
 
 def own_page(item: Record, listing: Source) -> Source | None:
@@ -31,16 +32,22 @@ def own_page(item: Record, listing: Source) -> Source | None:
 
 
 def joined(item: Record, page: Record, name: str) -> Record:
-    """The listing's values stay, and the page's fill its gaps."""
-    evidence = dict[str, Evidence]()
+    """The page fills the listing's gaps, and overrules its guesses: a model finds something for most fields."""
+    evidence, taken = dict[str, Evidence](), set[str]()
     for path, own in item.evidence.items():
         found = {key: one for key, one in page.evidence.items() if key == path or key.startswith(f"{path}.")}
-        marked = {key: replace(one, before=f"[{name}] {one.before}") for key, one in found.items()}
-        evidence |= marked if own.quote is None else {path: own}
-    return Record(_filled(item.data, page.data), evidence, item.link)
+        is_bettered = (
+            path in found and found[path].quote is not None and own.confidence < min(found[path].confidence, SURE)
+        )
+        if own.quote is None or (is_bettered and not path.rpartition(".")[2].isdigit()):
+            taken.add(path)
+            evidence |= {key: replace(one, before=f"[{name}] {one.before}") for key, one in found.items()}
+        else:
+            evidence[path] = own
+    return Record(_filled(item.data, page.data, taken), evidence, item.link)
 
 
-def _filled(value: Any, other: Any) -> Any:
+def _filled(value: Any, other: Any, taken: Collection[str], path: str = "") -> Any:
     if isinstance(value, dict):
-        return {key: _filled(member, other[key]) for key, member in value.items()}
-    return other if value is None else value
+        return {key: _filled(one, other[key], taken, f"{path}{key}.") for key, one in value.items()}
+    return other if value is None or path.removesuffix(".") in taken else value

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
+SURE = 0.9
 DOUBTFUL = 0.6
 
 Author = Literal["review", "csv", "rule"]

@@ -1,11 +1,14 @@
 """The model reads a site's first pages, and rules read the rest."""
 
+import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from jobs import FIELDS, fetched, lines
+from leadrope.collect.extraction.interview import Interview
 from leadrope.collect.extraction.templates import Template
 from leadrope.errors import DefinitionError, JobError
 from oracle import oracle
@@ -95,7 +98,7 @@ def test_the_other_pages_overrule_one_misreading(job, monkeypatch):
             eventually(lambda: self._waiting + self._being_read + self.rules.pages_read >= 6)
             return read()
 
-        return findings(self, page, fields, read_later)
+        return findings(self, page, fields, read_later, **options)
 
     monkeypatch.setattr(Template, "findings", as_a_slow_model)
     save(page(n, "<p>Was $99.00</p>") for n in range(6))
@@ -157,6 +160,44 @@ def test_each_item_is_joined_with_its_own_page(job, site, urls):
         job(f"{site.url}/all", many=True)
     with pytest.raises(DefinitionError, match="needs `many`"):
         job(urls, details=True)
+
+
+@pytest.fixture
+def guessing(monkeypatch):
+    """On an item of a listing, the model hesitates over the price."""
+    record = Interview.record
+
+    def hesitant(self, indent=""):
+        found = record(self, indent)
+        is_item = len(self.excerpt.text) < 60 and "Price" not in self.excerpt.text
+        return {f: replace(one, confidence=0.7) if is_item and f.name != "title" else one for f, one in found.items()}
+
+    monkeypatch.setattr(Interview, "record", hesitant)
+
+
+def test_an_items_own_page_overrules_a_guess_and_guesses_do_not_keep_the_model_reading(job, site, guessing):
+    site.routes |= {f"/{n}": f"<h1>Part {n}</h1><p>Price: ${n + 0.5}</p>" for n in range(20)} | {
+        "/all": listing(range(20))
+    }
+    model = oracle(*({"title": f"Part {n}", "price": n + 0.5} for n in range(20)))
+    replies = model.backend._replies
+
+    def erratic(page, said):  # For every other item, it takes the part's number for its price.
+        number = int(re.findall(r"Part (\d+)", page)[0])
+        return [f" {number},\n"] * (said.endswith('"price":') and "Price" not in page and number % 2) + replies(
+            page, said
+        )
+
+    model.backend._replies = erratic
+    done = job(f"{site.url}/all", model=model, many=True, details=True)
+    assert [row.data["price"] for row in done] == [n + 0.5 for n in range(20)]
+    assert not any("Part 15" in page and "Part 14" not in page for page in model.backend.pages)
+
+
+def test_an_item_does_not_give_one_fields_words_for_another(job, site, guessing):
+    site.routes["/all"] = listing(range(6))
+    model = oracle(*({"title": f"Part {n}", "sku": f"Part {n}"} for n in range(6)))
+    assert {row.data["sku"] for row in job(f"{site.url}/all", "title, sku", model=model, many=True)} == {None}
 
 
 @pytest.mark.parametrize(("link", "price"), [("{:03}.html", 0.5), ("../pages/../{:03}.html", None), ("a%00", None)])

@@ -7,7 +7,7 @@ from itertools import islice
 from leadrope.collect.extraction.asker import Asker
 from leadrope.collect.extraction.excerpt import Excerpt, excerpt_of, part_from
 from leadrope.collect.extraction.interview import Interview
-from leadrope.collect.extraction.listings import group_holding, link_of, true_items
+from leadrope.collect.extraction.listings import group_holding, has_link, link_of, true_items, without_borrowed
 from leadrope.collect.extraction.records import Record, record_of
 from leadrope.collect.extraction.second_look import looked_at_again
 from leadrope.collect.extraction.sites import Sites
@@ -43,7 +43,9 @@ class Extractor:
         self.sites.save()
         return found
 
-    def _findings(self, page: Page, fields: Sequence[Field], template: Template) -> Findings:
+    def _findings(
+        self, page: Page, fields: Sequence[Field], template: Template, *, has_own_page: bool = False
+    ) -> Findings:
         def read() -> Findings:
             found, common = Findings(), template.common_lines
             for some in (fields[at : at + _FIELDS_AT_ONCE] for at in range(0, len(fields), _FIELDS_AT_ONCE)):
@@ -51,10 +53,10 @@ class Extractor:
                     interview = Interview.fitted(self._asker, partial(excerpt_of, page, some, common), some)
                     for field, finding in interview.record().items():
                         found[field] = looked_at_again(self._asker, interview.excerpt, field, finding)
-            return found
+            return without_borrowed(page, found) if page.is_an_item else found
 
         self._asker.check()
-        return template.findings(page, fields, read)
+        return template.findings(page, fields, read, may_leave_gaps=has_own_page)
 
     def _listed(self, page: Page, template: Template | None, listing: Field) -> list[Record]:
         fields = listing.members
@@ -62,7 +64,11 @@ class Extractor:
         if not (template and (name := self._group_of_items(page, template, listing, found))):
             return [record_of(page, fields, one) for one in self._written_out(page, listing)]
         items, of_items = (item.as_page(page) for item in found[name]), template.listing(name)
-        read = [(item, self._findings(item, fields, of_items)) for item in items]
+        is_detailed = self.form.details and listing.path == (ITEM,)
+        read = [
+            (item, self._findings(item, fields, of_items, has_own_page=is_detailed and has_link(item)))
+            for item in items
+        ]
         return [record_of(item, fields, one)._replace(link=link_of(item, one)) for item, one in true_items(read)]
 
     def _group_of_items(

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from leadrope.collect.extraction.values import Findings, anchor_of
+from leadrope.collect.extraction.values import Finding, Findings, anchor_of
 from leadrope.collect.pages.items import Item
 from leadrope.collect.pages.page import Page
+from leadrope.collect.rows import SURE
 from leadrope.text import words
 
 
@@ -33,6 +34,20 @@ def true_items(read: Sequence[tuple[Page, Findings]]) -> Iterator[tuple[Page, Fi
             yield item, found
 
 
+def without_borrowed(item: Page, found: Findings) -> Findings:
+    """An item has few words, so for a field that it lacks, a model takes those of another field."""
+
+    def is_borrowed(own: Finding) -> bool:
+        surer = (other for other in found.values() if other.confidence > own.confidence)
+        return own.confidence < SURE and any(_is_same_text(item, own, other) for other in surer)
+
+    return {field: Finding((), own.confidence) if is_borrowed(own) else own for field, own in found.items()}
+
+
+def has_link(item: Page) -> bool:
+    return any(line.origin == "link" for line in item.stated)
+
+
 def link_of(item: Page, found: Findings) -> str:
     """The link on its first value that has one, or else its only link. Any other might be `Add to basket`."""
     links = [line for line in item.stated if line.origin == "link" and line.box]
@@ -41,6 +56,14 @@ def link_of(item: Page, found: Findings) -> str:
             if line.box and line.box.start <= reading.start < line.box.end:
                 return item.of(line)
     return item.of(links[0]) if len(set(map(item.of, links))) == 1 else ""
+
+
+def _is_same_text(item: Page, one: Finding, other: Finding) -> bool:
+    if not len(one.readings) == len(other.readings) == 1:
+        return False
+    [first], [second] = one.readings, other.readings
+    is_same_place = first.start < second.end and second.start < first.end
+    return is_same_place and words.bare(*one.quotes(item)) == words.bare(*other.quotes(item))
 
 
 def _filled(found: Findings) -> int:

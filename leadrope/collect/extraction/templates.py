@@ -59,9 +59,18 @@ class Template:
             rules = self.rules.listings.setdefault(name, TemplateRules("", []))
             return self._listings.setdefault(name, Template(rules, self._changed))
 
-    def findings(self, page: Page, fields: Sequence[Field], read: Callable[[], Findings]) -> Findings:
-        """By the rules if they fit the page, and otherwise from the model, which teaches them."""
+    def findings(
+        self, page: Page, fields: Sequence[Field], read: Callable[[], Findings], *, may_leave_gaps: bool = False
+    ) -> Findings:
+        """By the rules if they fit the page, and otherwise from the model, which teaches them.
+
+        If another page will fill them, it `may_leave_gaps` for the fields that no rule could be learnt for.
+        """
         with self._changed:
+            if may_leave_gaps and not self._is_learning:
+                by_rule = self._by_rule(page, fields)
+                if any(one.readings for one in by_rule.values()):
+                    return {one: by_rule.get(one, Finding((), 0.0)) for one in fields}
             self._waiting += 1
             try:
                 while len(by_rule := self._by_rule(page, fields)) < len(fields) and not self._may_read():
