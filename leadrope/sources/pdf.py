@@ -31,23 +31,29 @@ def read_pdf(data: bytes) -> Parts:
         with _pdfium_lock, pypdfium2.PdfDocument(data) as pdf:
             texts = _texts(pdf)
             scans = [] if ocr.advice() else _without_text(texts)
+            blank = {number for number, text in enumerate(texts) if not text.strip() and _is_blank(pdf[number])}
             recognised = {number: _recognised(pdf[number]) for number in scans}
     except pypdfium2.PdfiumError as error:
         raise Unreadable("it is encrypted" if "password" in str(error) else "it is not a whole PDF") from None
-    pages = {f"#page={number + 1}": recognised.get(number) or text for number, text in enumerate(texts)}
+    pages = {
+        f"#page={number + 1}": recognised.get(number) or text
+        for number, text in enumerate(texts)
+        if number not in blank
+    }
     if not any(map(str.strip, pages.values())):
         raise Unreadable(f"it has no text{_about_scans()}")
     return pages
 
 
 def unread_pages(parts: Parts) -> str:
-    pages = [text for part, text in parts.items() if part.startswith("#page=")]
-    if not (bare := [number + 1 for number in _without_text(pages)]) or (len(bare) == len(pages) and all(pages)):
+    numbers = [int(part.removeprefix("#page=")) for part in parts if re.fullmatch(r"#page=\d+", part)]
+    pages = [parts[f"#page={number}"] for number in numbers]
+    if not (bare := [numbers[index] for index in _without_text(pages)]) or (len(bare) == len(pages) and all(pages)):
         return ""
     runs = [[n for _, n in run] for _, run in groupby(enumerate(bare), lambda pair: pair[1] - pair[0])]
     named = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:_NAMED_RANGES])
     more = ", …" * (len(runs) > _NAMED_RANGES)
-    return f"there is no text on {len(bare)} of its {len(pages)} pages ({named}{more}){_about_scans()}"
+    return f"there is no text on {len(bare)} of its {numbers[-1]} pages ({named}{more}){_about_scans()}"
 
 
 def _about_scans() -> str:
@@ -122,6 +128,11 @@ def _without_text(pages: Sequence[str]) -> list[int]:
     letters = [re.sub(r"[\d\W]", "", text) for text in pages]
     counts = Counter(letters)
     return [n for n, text in enumerate(letters) if not text or (counts[text] > 1 and len(text) < _STAMP_CHARACTERS)]
+
+
+def _is_blank(page: Any) -> bool:
+    """As before a book's chapter. Nothing on it has been missed."""
+    return not any(page.get_objects())
 
 
 def _recognised(page: Any) -> str:

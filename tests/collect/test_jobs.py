@@ -1,6 +1,7 @@
 import csv
 import errno
 import gzip
+import json
 import os
 import shutil
 import sqlite3
@@ -193,6 +194,18 @@ def test_each_version_of_the_journal_opens(job, version):
     assert [(row.status, row.data["title"]) for row in later] == [("gone", "Part 3")] * (version - 1)
     assert (done.left, first.data, first.input) == (0, {"title": "Part 1", "price": 1.5}, {"note": "é"})
     assert first.evidence["price"].quote == "1.50" and second.error == "it answered HTTP 404"
+
+
+def test_a_journal_of_version_5_opens_with_its_schema(job):
+    shutil.copytree(ROOT / "tests" / "stored" / "job-5", ".", dirs_exist_ok=True)
+    done = job("pages")
+    assert done.visited == 0 and [row.data for row in done] == [
+        {"title": f"Part {n}", "price": n + 0.5} for n in range(2)
+    ]
+    assert json.loads(Path("out.jsonl.job").read_text().partition("\n")[0])["schema"]["properties"].keys() == {
+        "title",
+        "price",
+    }
 
 
 def test_tables(job, site):

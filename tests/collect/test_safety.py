@@ -127,7 +127,7 @@ def test_a_changed_record_gets_a_message(job, urls, line, old, new):
 
 
 def test_a_null_from_a_pdf_with_scanned_pages_is_doubtful(job, caplog):
-    Path("a.pdf").write_bytes(samples.pdf("Title: Part 1", "", ""))
+    Path("a.pdf").write_bytes(samples.pdf("Title: Part 1", samples.DRAWING, samples.DRAWING))
     [row] = job("a.pdf")
     assert row.evidence["price"].doubtful and "2 of its 3 pages" in caplog.text
 

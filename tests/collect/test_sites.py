@@ -91,7 +91,7 @@ def test_a_site_that_changes_is_learnt_again(job):
 
 
 def test_the_other_pages_overrule_one_misreading(job, monkeypatch):
-    def as_a_slow_model(self, page, fields, read, findings=Template.findings):
+    def as_a_slow_model(self, page, fields, read, findings=Template.findings, **options):
         """While a real one reads, the other pages arrive."""
 
         def read_later():

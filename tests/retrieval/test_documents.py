@@ -306,13 +306,13 @@ def test_a_cache_that_cannot_be_written_says_so(folder, monkeypatch):
         Documents(folder)
 
 
-def test_scanned_pages_and_links_are_named(folder, caplog):
+def test_scanned_pages_and_links_are_named_but_not_blank_pages(folder, caplog):
     (folder / "lease.pdf").write_bytes(samples.pdf("The rent is 900 a month.", "", "Scanned 3", "Scanned 4", "End"))
     (folder / "link.md").symlink_to(folder / "japan.txt")
     for _ in range(2):
         caplog.clear()
         run = Agent(ScriptedModel("It is 900."), [Documents(folder)]).run("What is the rent?")
-        assert run.answer and "no text on 3 of its 5 pages (2–4)" in run.notes[0] and "`link.md`" in caplog.text
+        assert run.answer and "no text on 2 of its 5 pages (3–4)" in run.notes[0] and "`link.md`" in caplog.text
     assert Agent(ScriptedModel("At noon."), [Documents(folder)]).run("When does the ferry leave?").notes == ()
 
 

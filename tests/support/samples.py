@@ -13,12 +13,16 @@ def zipped(members):
     return file.getvalue()
 
 
+DRAWING = "50 50 500 700 re f"
+"""A page with something on it, but no text."""
+
+
 def pdf(*pages, encrypted=False):
     font = "/Resources <</Font <</F <</Type /Font /Subtype /Type1 /BaseFont /Helvetica>>>>>>"
     kids = " ".join(f"{3 + 2 * n} 0 R" for n in range(len(pages)))
     objects = ["<</Type /Catalog /Pages 2 0 R>>", f"<</Type /Pages /Count {len(pages)} /Kids [{kids}]>>"]
     for n, text in enumerate(pages):
-        content = f"BT /F 12 Tf 50 700 Td ({text}) Tj ET"
+        content = DRAWING if text is DRAWING else f"BT /F 12 Tf 50 700 Td ({text}) Tj ET"
         objects.append(f"<</Type /Page /Parent 2 0 R /MediaBox [0 0 600 800] {font} /Contents {4 + 2 * n} 0 R>>")
         objects.append(f"<</Length {len(content)}>>\nstream\n{content}\nendstream")
     lock = f"/Encrypt <</Filter /Standard /V 1 /R 2 /P -1 /O ({'o' * 32}) /U ({'u' * 32})>> /ID [(a) (a)]"

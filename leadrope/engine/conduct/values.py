@@ -62,8 +62,8 @@ def is_moment(value: object) -> bool:
 
 
 def is_name(value: object) -> TypeGuard[str]:
-    """Whether it is a word or a few, as a person would call a thing."""
-    return isinstance(value, str) and not (is_code(value) or is_composed(value) or any(map(str.isdigit, value)))
+    """Whether it is a few words, as a person would call a thing. One word alone may well be an identifier."""
+    return isinstance(value, str) and 1 < len(value.split()) <= _LONGEST_NAME and not any(map(str.isdigit, value))
 
 
 def is_composed(value: Leaf) -> bool:
