@@ -6,10 +6,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import leadrope
+from leadrope.backends.llama import preambles
 from leadrope.models import store
 
+NOTES = Path(__file__).parents[1] / "examples" / "notes"
 LEADROPE = [sys.executable, "-m", "leadrope"]
 
 
@@ -36,6 +39,19 @@ with leadrope.load({model!r}) as model:
     return float(subprocess.check_output([sys.executable, "-c", code])) - started
 
 
+def before_reading(model: str) -> float:
+    """From the start of `leadrope ask --docs` until the model's first pass, which follows the search."""
+    code = """
+import os, time
+from leadrope import cli
+from leadrope.backends.llama import native
+native.LlamaContext.decode = lambda *_: (os.write(1, str(time.time()).encode()), os._exit(0))
+cli.main()"""
+    arguments = ["ask", "When was the lighthouse built?", "--docs", NOTES, "--model", model]
+    started = time.time()
+    return float(subprocess.check_output([sys.executable, "-c", code, *arguments], stderr=subprocess.DEVNULL)) - started
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="smollm2")
@@ -43,7 +59,9 @@ def main() -> None:
     helps = [seconds(lambda: subprocess.check_output([*LEADROPE, "--help"])) for _ in range(9)]
     print(f"--help: {statistics.median(helps):.2f} s", flush=True)
 
-    store.clear(store.preambles())
+    print(f"ask, before reading: {statistics.median(before_reading(model) for _ in range(5)):.1f} s", flush=True)
+
+    store.delete(preambles.own_files(store.preambles()))
     print(f"first token: {first_token(model):.1f} s, then {first_token(model):.1f} s", flush=True)
 
     with leadrope.load(model, drafts=False) as loaded:
