@@ -41,15 +41,15 @@ class Preambles:
         # A process that sees new tools with each request would otherwise write without end.
         self._room = MAX_BYTES / 2
         self._writers: list[Thread] = []
-        self._known: dict[Path, list[int]] = {}
+        self._known: list[list[int]] = []
         with suppress(OSError):
             for file in folder.glob(f"{self._prefix}*.state"):
                 with file.open("rb") as stream:
-                    self._known[file] = _read_tokens(stream)
+                    self._known.append(_read_tokens(stream))
 
     def nearest(self, tokens: Sequence[int], *, may_cut: bool) -> list[int]:
         """The kept tokens that have the longest start in common with these. Unless one `may_cut` them, all are."""
-        usable = [kept for kept in self._known.values() if may_cut or common_length(kept, tokens) == len(kept)]
+        usable = [kept for kept in self._known if may_cut or common_length(kept, tokens) == len(kept)]
         return max(usable, key=lambda kept: (common_length(kept, tokens), -len(kept)), default=[])
 
     def load(self, sequence: int, tokens: list[int]) -> bool:
@@ -62,18 +62,18 @@ class Preambles:
             if state and kept == tokens and checksum == _checksum(state):
                 return self._context.restore(sequence, state)
             file.unlink()
-        self._known = {other: kept for other, kept in self._known.items() if kept != tokens}
+        self._known = [kept for kept in self._known if kept != tokens]
         return False
 
-    def wants(self, tokens: Sequence[int]) -> bool:
-        return self._room > 0 and self._file(tokens) not in self._known
+    def wants(self, tokens: list[int]) -> bool:
+        return self._room > 0 and tokens not in self._known
 
     def save(self, sequence: int, tokens: list[int]) -> None:
         """The sequence must hold these tokens and no more."""
         size = self._context.state_size(sequence)
         self._room -= size
         if size < MAX_BYTES / 2:
-            self._known[self._file(tokens)] = tokens
+            self._known.append(tokens)
             self._writers.append(Thread(target=self._write, args=(tokens, self._context.state(sequence))))
             self._writers[-1].start()
 
