@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 from leadrope.errors import LeadropeError
 
 if TYPE_CHECKING:
-    from leadrope import grammars
-    from leadrope.engine import events
+    from leadrope import events, grammars
     from leadrope.engine.agent import Agent
     from leadrope.engine.chat import Chat
     from leadrope.engine.model import Model
@@ -41,7 +40,6 @@ __all__ = [
 ]
 
 # Each is imported when it is first used, so that `leadrope --help` does not wait for llama.cpp.
-_MODULES = {"events": "engine.events", "grammars": "grammars"}
 _HOMES = {
     "Agent": "engine.agent",
     "Chat": "engine.chat",
@@ -57,8 +55,8 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name in _MODULES:
-            return import_module(f"leadrope.{_MODULES[name]}")
+        if name in ("events", "grammars"):
+            return import_module(f"leadrope.{name}")
         if name in _HOMES:
             return getattr(import_module(f"leadrope.{_HOMES[name]}"), name)
         raise AttributeError(f"module 'leadrope' has no attribute {name!r}")

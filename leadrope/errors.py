@@ -22,6 +22,10 @@ class BudgetError(UsageError):
     """The prompt does not fit the window, or no valid output fits the token limit."""
 
 
+class OutputBudgetError(BudgetError):
+    """It is the output that does not fit, so a shorter prompt may not help."""
+
+
 class ModelError(LeadropeError):
     """A model cannot be found, loaded or run."""
 

@@ -8,13 +8,11 @@ from typer import Argument
 
 def pull(model: Annotated[str, Argument(help="A name, a Hub reference or a URL.")]) -> None:
     """Fetch a model, and the small ones that search and `collect` use. Prints the GGUF's path."""
-    from leadrope.models import embedder, reranker, resolve
-    from leadrope.system.background import in_background
+    from leadrope.models import resolve
+    from leadrope.retrieval.ranking import load_helpers
 
     print(resolve(model), flush=True)
-    other = in_background(reranker.load)
-    embedder.load()
-    other.result()
+    load_helpers()
 
 
 def index(paths: Annotated[list[Path], Argument(help="Folders or files.")]) -> None:

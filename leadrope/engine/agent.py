@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import date
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import Any, Self, Unpack, get_args
 
 from leadrope.adapters import ToolLike, gather
 from leadrope.backends.backend import drain
@@ -21,12 +21,12 @@ from leadrope.engine.events import Event, Finished
 from leadrope.engine.model import Model
 from leadrope.engine.prompts.outdated import without_outdated
 from leadrope.engine.prompts.transcript import Transcript
+from leadrope.engine.replies import react
 from leadrope.engine.replies.decisions import Calls
 from leadrope.engine.research.report import write_report
 from leadrope.engine.run import Run, logging_notes
 from leadrope.engine.settings import Options, Settings, StrategyName
 from leadrope.engine.state import RunState
-from leadrope.engine.strategies import strategy_named
 from leadrope.errors import UsageError
 from leadrope.grounding import Verifier, verify
 from leadrope.messages import Context, File, History, Message, Outcome, ToolCall
@@ -51,8 +51,8 @@ class Agent:
         instructions: The system prompt.
         examples: Shown before the task: pairs of a question and its answer, or `Message`s, which may hold calls.
         reminder: Repeated after the newest task in every prompt, however long the conversation.
-        strategy: `direct` calls; `react`, with a short thought before each; `self-ask`, with follow-up questions;
-            or `code`, which acts by writing Python.
+        strategy: `direct` calls; `react`, with a short thought before each; `self-ask`, which leads any model
+            from search to search; or `code`, which acts by writing Python.
         max_steps: The most replies in a run. The last can only be the message to the user.
         tool_timeout: Seconds to wait for a tool. With None, there is no limit.
         approve: Asked about each call of a tool that needs approval. Without it, none of those runs.
@@ -78,10 +78,12 @@ class Agent:
     ) -> None:
         if not isinstance(model, Model):
             raise UsageError(f"`model` must be a loaded model, not {model!r:.60}. Get one from `leadrope.load`.")
+        if strategy not in get_args(StrategyName):
+            raise UsageError(f"There is no strategy `{strategy}`. Choose one of: {', '.join(get_args(StrategyName))}.")
         check_range("max_steps", max_steps or 0, 1, whole=True)
         check_range("tool_timeout", tool_timeout, 0)
         self.model, self.instructions, self.reminder, self.approve = model, instructions, reminder, approve
-        self._strategy = strategy_named(strategy)
+        self._strategy = strategy
         self._toolbox = self._toolbox_of(tools)
         self._examples = tuple(message for example in examples for message in _messages(example))
         self._max_steps, self._tool_timeout, self._files = max_steps, tool_timeout, Path(files)
@@ -176,7 +178,7 @@ class Agent:
 
     def _toolbox_of(self, things: Iterable[ToolLike]) -> Toolbox:
         tools = gather(things)
-        lacks_python = self._strategy.writes_code and not any(tool.name == "python" for tool in tools)
+        lacks_python = self._strategy == "code" and not any(tool.name == "python" for tool in tools)
         return Toolbox(gather([*tools, Python()]) if lacks_python else tools)
 
     def _run(self, state: RunState) -> Generator[Event, None, Run]:
@@ -220,7 +222,8 @@ class Agent:
         writer = self.model.writer(self._settings, Deadline(self._settings.max_seconds, within))
         writer.check_length(len(task))
         writer.may_keep = not self._toolbox.holds_data
-        system = (self.instructions, self._strategy.instructions, f"Today is {today:%A}, {today.isoformat()}.")
+        how = react.INSTRUCTIONS if self._strategy == "react" else ""
+        system = (self.instructions, how, f"Today is {today:%A}, {today.isoformat()}.")
         preamble = (Message("system", "\n\n".join(filter(None, system))), *self._examples)
         messages = [*after.messages, Message("user", f"{introduce(variables)}\n\n{task}" if variables else task)]
         transcript = Transcript(

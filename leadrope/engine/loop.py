@@ -14,6 +14,7 @@ from leadrope.engine.conduct.ending import (
     send_back_to_finish,
     send_back_to_think,
     take_stock,
+    untold,
 )
 from leadrope.engine.events import Event
 from leadrope.engine.replies.decisions import Answer, Calls
@@ -22,7 +23,7 @@ from leadrope.engine.replies.message import write_message
 from leadrope.engine.replies.programs import ask_for_program, owed_programs
 from leadrope.engine.replies.quotation import answer_by_quoting
 from leadrope.engine.replies.steps import ask_for_a_step
-from leadrope.engine.replies.tool_calls import ask_for_calls, follow_up_search
+from leadrope.engine.replies.tool_calls import ask_for_calls
 from leadrope.engine.research.inquiry import Inquiry
 from leadrope.engine.research.remembering import with_needed_sources
 from leadrope.engine.research.steps import go_on, may_try_hops, opening_calls
@@ -30,6 +31,7 @@ from leadrope.engine.run import Run, StopReason
 from leadrope.engine.state import RunState
 from leadrope.engine.verdict import Accepted, PartlySupported, check, closest, still_answers
 from leadrope.errors import OutputError
+from leadrope.formatters.tool_free import show_call
 from leadrope.grounding import Verifier
 from leadrope.messages import WRITE_MESSAGE, Message, Step
 from leadrope.shapes import PROSE, JsonShape
@@ -83,12 +85,12 @@ def step(state: RunState) -> Generator[Event, None, Calls | Answer]:
         return Calls(calls)
     if state.is_guided and offer.may_answer:
         return (yield from go_on(state, offer))
-    if calls := state.toolbox.first_calls(offer) or (yield from follow_up_search(state, offer)):
+    if calls := state.toolbox.first_calls(offer):
         return Calls(calls)
     if state.is_stepwise:
         return (yield from ask_for_a_step(state, offer))
     owed = owed_programs(state) if offer.may_answer else []
-    if offer.may_answer and (state.strategy.writes_code or (owed and is_coached)):
+    if offer.may_answer and (state.strategy == "code" or (owed and is_coached)):
         return (yield from ask_for_program(state, offer))
     if not is_coached:
         required = offer.only(owed)
@@ -173,13 +175,14 @@ def _end(state: RunState, accepted: Accepted | None, reason: StopReason) -> Run:
     context = state.context
     value, text = (accepted.value, accepted.text) if accepted else (None, "")
     message: Any = json.loads(text) if accepted and isinstance(state.shape, JsonShape) else text or None
+    notes = (f"Done: {', '.join(map(show_call, done))}.",) if (done := untold(state, text)) else ()
     return Run(
         answer=value,
         stop_reason=reason,
         confidence=accepted.confidence if accepted else None,
         claims=accepted.claims if accepted else (),
         closest=() if accepted else closest(state.toolbox.searches(context)),
-        steps=(*context.steps_of_task, Step(WRITE_MESSAGE, {"message": message}, "", value=value)),
+        steps=(*context.steps_of_task, Step(WRITE_MESSAGE, {"message": message}, "", value=value, notes=notes)),
         usage=state.writer.usage,
         dropped=state.transcript.dropped,
         messages=(*state.transcript.messages, Message("assistant", text or "I have no answer.")),

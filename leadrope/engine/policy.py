@@ -40,8 +40,6 @@ class Policy:
     that is the better test, and this applies only to the hops on the way."""
     plainly_relevant: float = 0.9965
     """From this relevance of a passage on, it is not asked whether it has read enough."""
-    least_recall: float = 0.3
-    """The odds that it must give for what is remembered answering a message, before that is put to memory alone."""
     least_support: float | None = 0.5
     """The odds that it must give for an answer being supported, since most models lean to a yes. None: not asked."""
     needs_coaching: bool = False

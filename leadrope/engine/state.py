@@ -12,8 +12,8 @@ from leadrope.engine.policy import Policy
 from leadrope.engine.prompts.shortlist import shortlist
 from leadrope.engine.prompts.transcript import Transcript
 from leadrope.engine.research.inquiry import Inquiry
+from leadrope.engine.settings import StrategyName
 from leadrope.engine.stepwise.syntax import can_call
-from leadrope.engine.strategies import Strategy
 from leadrope.engine.writer import Writer
 from leadrope.formatters.arguments import JsonArguments
 from leadrope.formatters.formatter import Definition, is_described
@@ -31,7 +31,7 @@ class RunState:
     transcript: Transcript
     shape: Shape
     """Of the answer."""
-    strategy: Strategy = field(default_factory=Strategy)
+    strategy: StrategyName = "direct"
     effects: Effects = field(default_factory=dict)
     must_call: bool = False
     must_search: bool = False
@@ -77,7 +77,8 @@ class RunState:
     def is_guided(self) -> bool:
         """Whether the model is led from search to search, rather than calling its sources as it likes."""
         has_only_sources = bool(self.toolbox.sources) and self.toolbox.sources == self.toolbox.tools.keys()
-        return self.policy.is_guided and has_only_sources and self.strategy.is_direct and not self.is_relayed
+        is_wanted = self.strategy == "self-ask" or (self.strategy == "direct" and self.policy.is_guided)
+        return is_wanted and has_only_sources and not self.is_relayed
 
     @property
     def programs(self) -> list[Step]:
@@ -116,7 +117,7 @@ class RunState:
     @cached_property
     def is_stepwise(self) -> bool:
         """Whether the model calls in our form, rather than in its family's."""
-        is_wanted = self.policy.is_stepwise and self.strategy.is_direct and not self.is_relayed
+        is_wanted = self.policy.is_stepwise and self.strategy in ("direct", "self-ask") and not self.is_relayed
         return (
             is_wanted
             and self.writer.backend.window >= _ROOM_FOR_EXAMPLES

@@ -13,7 +13,7 @@ from leadrope.engine.events import Event, Generated, Prompted, Text, Thought
 from leadrope.engine.prompts.window import MAX_CHARACTERS_PER_TOKEN
 from leadrope.engine.settings import Settings
 from leadrope.engine.stepwise.syntax import THOUGHT
-from leadrope.errors import BudgetError, OutputError
+from leadrope.errors import BudgetError, OutputBudgetError, OutputError
 from leadrope.formatters import Formatter, Prompt
 from leadrope.formatters.fences import FENCE
 from leadrope.formatters.formatter import Definition
@@ -223,7 +223,7 @@ class Writer:
 
     def check_room(self, grammar: Grammar, allowed: int) -> None:
         if (least := self.count(grammar.shortest())) > allowed:
-            raise BudgetError(
+            raise OutputBudgetError(
                 f"The shortest valid output takes {least} tokens, and {allowed} are allowed. "
                 f"Raise `{'max_tokens' if allowed == self.settings.max_tokens else 'n_ctx'}`."
             )

@@ -4,6 +4,7 @@ import json
 import logging
 import math
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,20 +15,18 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm.auto import tqdm
 
-from leadrope.backends.llama import native
+from leadrope.backends.llama import machine, native
 from leadrope.errors import ModelError
 from leadrope.models import tokenizer
-from leadrope.models.quantise import quantise
+from leadrope.system.worker import Worker, WorkerDied
 
 log = logging.getLogger("leadrope")
 
 _TYPES = {
     "F32": (np.float32, gguf.GGMLQuantizationType.F32),
     "F16": (np.float16, gguf.GGMLQuantizationType.F16),
-    "BF16": (
-        np.uint16,
-        gguf.GGMLQuantizationType.BF16,
-    ),  # NumPy has no such type; the bits are kept as they are.
+    # NumPy has no such type, so the bits are kept as they are.
+    "BF16": (np.uint16, gguf.GGMLQuantizationType.BF16),
 }
 
 
@@ -78,7 +77,11 @@ def convert(folder: Path, target: Path, quantisation: str) -> None:
     finally:
         writer.close()
     log.warning("Quantising to %s, once. This takes about a minute for each billion parameters.", quantisation)
-    quantise(unquantised, target, quantisation)
+    try:
+        with closing(Worker(math.inf)) as worker:  # llama.cpp takes minutes over it, and cannot be interrupted.
+            worker.run(native.quantise, unquantised, target, quantisation, machine.threads())
+    except WorkerDied as error:
+        raise ModelError(f"Cannot quantise `{folder}`: {error}.") from None
 
 
 def mapped(file: Path) -> dict[str, NDArray[np.float32]]:

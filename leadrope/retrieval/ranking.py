@@ -33,11 +33,15 @@ class Helpers:
     reranker: reranker.Reranker
 
 
+def load_helpers() -> Helpers:
+    other = in_background(reranker.load)
+    return Helpers(embedder.load(), other.result())
+
+
 @cache
 def helpers() -> Helpers | None:
-    other = in_background(reranker.load)
     try:
-        return Helpers(embedder.load(), other.result())
+        return load_helpers()
     except DownloadError as error:
         log.warning("Searching by keyword alone, since the models for meaning are not on disk. %s", error)
         return None

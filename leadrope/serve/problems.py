@@ -6,7 +6,7 @@ from typing import Any
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from leadrope.errors import BudgetError, LeadropeError, UsageError
+from leadrope.errors import BudgetError, LeadropeError, OutputBudgetError, UsageError
 
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error", 500: "server_error"}
 
@@ -28,8 +28,8 @@ def problem_of(error: Exception) -> Problem:
         return error
     if isinstance(error, HTTPException):
         return Problem(error.status_code, error.detail)
-    if isinstance(error, BudgetError):  # A client would shorten its messages in vain if `max_tokens` is too low.
-        return Problem(400, str(error), None if "shortest" in str(error) else "context_length_exceeded")
+    if isinstance(error, BudgetError) and not isinstance(error, OutputBudgetError):
+        return Problem(400, str(error), "context_length_exceeded")
     if isinstance(error, UsageError):
         return Problem(400, str(error))
     return Problem(500, str(error) if isinstance(error, LeadropeError) else "The server failed. See its log.")

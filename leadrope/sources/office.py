@@ -11,6 +11,7 @@ from lxml import etree
 
 from leadrope.sources.document import Parts, Unreadable, check_unpacked
 from leadrope.sources.html import visible_text
+from leadrope.sources.isolation import isolated
 
 MAX_CELLS = 1_000_000
 """Each takes about a kilobyte while it is read."""
@@ -26,6 +27,10 @@ _WORDS = ".//text()[local-name(..) != 'instrText' and local-name(..) != 'delText
 
 def read_office(data: bytes, kind: anydoc.Format | None = None) -> Parts:
     """Without a `kind`, the content decides: people rename these files."""
+    return isolated(_parts, data, kind)
+
+
+def _parts(data: bytes, kind: anydoc.Format | None) -> Parts:
     try:
         margins = _headers_and_footers(data) if data.startswith(b"PK") else []
         document = anydoc.to_document(data, kind)

@@ -2,7 +2,6 @@
 
 import io
 import re
-import threading
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
@@ -11,6 +10,7 @@ from typing import Any
 
 from leadrope.sources import ocr
 from leadrope.sources.document import Parts, Unreadable, check_length
+from leadrope.sources.isolation import isolated
 
 _STAMP_CHARACTERS, _NAMED_RANGES = 100, 8
 _SHORTEST_RUN, _MAX_MENDED = 5, 100_000
@@ -21,28 +21,29 @@ _EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3})(?=[^\s*])([^*\n]*[^\s*])\1(?![\w*])
 _BARE_LINK = re.compile(r"\[([^\s\[\]]++)\]\(\1\)")
 _TAG = re.compile(r"</?(?:u|sub|sup)>")
 
-_pdfium_lock = threading.Lock()  # PDFium is not thread-safe.
-
 
 def read_pdf(data: bytes) -> Parts:
+    if not any(map(str.strip, (pages := isolated(_pages, data, not ocr.advice())).values())):
+        raise Unreadable(f"it has no text{_about_scans()}")
+    return pages
+
+
+def _pages(data: bytes, reads_scans: bool) -> Parts:
     import pypdfium2
 
     try:
-        with _pdfium_lock, pypdfium2.PdfDocument(data) as pdf:
+        with pypdfium2.PdfDocument(data) as pdf:
             texts = _texts(pdf)
-            scans = [] if ocr.advice() else _without_text(texts)
+            scans = _without_text(texts) if reads_scans else []
             blank = {number for number, text in enumerate(texts) if not text.strip() and _is_blank(pdf[number])}
             recognised = {number: _recognised(pdf[number]) for number in scans}
     except pypdfium2.PdfiumError as error:
         raise Unreadable("it is encrypted" if "password" in str(error) else "it is not a whole PDF") from None
-    pages = {
+    return {
         f"#page={number + 1}": recognised.get(number) or text
         for number, text in enumerate(texts)
         if number not in blank
     }
-    if not any(map(str.strip, pages.values())):
-        raise Unreadable(f"it has no text{_about_scans()}")
-    return pages
 
 
 def unread_pages(parts: Parts) -> str:

@@ -40,5 +40,5 @@ def question_for(query: str, context: Context, *, first: bool) -> str:
 
 
 def task_as_query(context: Context) -> dict[str, str] | None:
-    """A model's query seldom beats the question, and costs a prompt. Only a catch_up-up or a long task needs one."""
+    """A model's query seldom beats the question, and costs a prompt. Only a follow-up or a long task needs one."""
     return {"query": context.task} if len(context.tasks) == 1 and len(context.task) <= MAX_QUERY else None

@@ -233,10 +233,11 @@ def test_react_thinks_before_each_call_and_keeps_that_from_the_answer(documents)
     assert not model.backend.requests[0].grammar.accepts(f"Thought: {'on and on ' * 50}\n")
 
 
-def test_self_ask_searches_for_its_follow_up_questions(documents):
-    replies = ["Follow up about Petrel: When do puffins nest?", "No follow up is needed.", "It was built in 1871."]
-    run, model = ask(documents, WHEN, *replies, strategy="self-ask")
-    assert run.steps[1].arguments == {"query": "Petrel: When do puffins nest?"} and "April" in model.prompts[-1]
+def test_self_ask_leads_a_model_that_would_otherwise_search_as_it_likes(documents):
+    hops = "1. Which ship ran aground?\n2. When was the lighthouse built after #1 ran aground?"
+    replies = ["In 1066.", hops, "Yes", "Petrel", "Yes", "It was built in 1871."]
+    run, _ = ask(documents, WHEN, *replies, formatter="chatml", strategy="self-ask")
+    assert run.answer == "It was built in 1871." and "after Petrel ran" in run.steps[-2].arguments["query"]
 
 
 def test_an_unknown_strategy_is_refused():

@@ -2,6 +2,7 @@
 
 import io
 import json
+import operator
 import struct
 import subprocess
 import sys
@@ -40,6 +41,17 @@ def png_that_claims(side):
     return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
 
 
+def pdf_that_unpacks_to(size):
+    packer = zlib.compressobj(1)
+    stream = b"".join(packer.compress(b" " * 10**7) for _ in range(size // 10**7)) + packer.flush()
+    return (
+        b"%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n"
+        b"3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 99 99]/Contents 4 0 R>>endobj\n"
+        + b"4 0 obj<</Length %d/Filter/FlateDecode>>stream\n%s\nendstream endobj\n" % (len(stream), stream)
+        + b"trailer<</Root 1 0 R>>"
+    )
+
+
 def tiff(pages):
     page = Image.new("1", (1, 1))
     page.save(file := io.BytesIO(), "TIFF", save_all=True, append_images=[page] * (pages - 1))
@@ -51,6 +63,7 @@ def test_each_is_refused_with_its_reason_and_the_folder_is_read(tmp_path):
     table, item = ("<w:tbl><w:tr><w:tc>", "</w:tc></w:tr></w:tbl>"), "<text:list><text:list-item>"
     files = {
         "bomb.pptx": (zipped({"ppt/presentation.xml": b" " * 101_000_000}), "unpacks to over 100 MB"),
+        "bomb.pdf": (pdf_that_unpacks_to(900_000_000), "lack of memory"),
         "header.docx": (word("", header1=f"<w:hdr {WORD}>{'<w:p/>' * 2_000_000}</w:hdr>"), "headers, footers"),
         "tables.docx": (word(table[0] * 5000 + table[1] * 5000), "too deeply nested"),
         "lists.odt": (samples.opendocument("text", item * 5000 + "</text:list-item></text:list>" * 5000), "nested"),
@@ -87,6 +100,7 @@ def test_attachments_share_the_limit_on_text(monkeypatch):
 
 def test_a_documents_tables_share_the_limit_on_cells(monkeypatch):
     monkeypatch.setattr(office, "MAX_CELLS", 3)
+    monkeypatch.setattr(office, "isolated", operator.call)
     table = f"<w:tbl><w:tr>{'<w:tc><w:p><w:r><w:t>x</w:t></w:r></w:p></w:tc>' * 2}</w:tr></w:tbl><w:p/>"
     assert "x" in READERS[".docx"].read(word(table))[""]
     with pytest.raises(Unreadable, match="over 3 cells"):

@@ -68,7 +68,8 @@ def test_no_proxy_and_this_machine_are_reached_directly(monkeypatch):
     assert list(map(networks.proxy_for, urls)) == ["http://proxy.example:3128", None, None]
 
 
-def test_a_models_server_is_behind_the_proxy_and_no_secret_reaches_that_in_clear(proxy, monkeypatch):
+def test_a_models_server_is_behind_the_proxy_and_no_secret_reaches_that_in_clear(proxy, monkeypatch, tmp_path):
+    monkeypatch.setenv("LEADROPE_CACHE", str(tmp_path))
     proxy.routes["http://inner.example/v1/models"] = '{"data": [{"id": "a"}]}'
     assert leadrope.load("http://inner.example").backend.name == "a"
     proxy.requests.clear()
@@ -120,7 +121,8 @@ def test_a_password_may_have_a_blank():
     assert split_login("http://ann:two words@a.example/")[0] == "http://a.example/"
 
 
-def test_a_download_names_neither_its_password_nor_its_token(site):
+def test_a_download_names_neither_its_password_nor_its_token(site, monkeypatch, tmp_path):
+    monkeypatch.setenv("LEADROPE_CACHE", str(tmp_path))
     with pytest.raises(ModelError, match="HTTP 404") as raised:
         resolve(site.url.replace("//", "//ann:hunter2@") + "/a.gguf?token=hunter2")
     assert "hunter2" not in str(raised.value) and site.requests[0].headers["authorization"] == "Basic YW5uOmh1bnRlcjI="

@@ -3,9 +3,10 @@
 from collections.abc import Generator
 
 from leadrope.engine.conduct.recovery import before_giving_up, before_reporting
-from leadrope.engine.conduct.values import numbers_of
+from leadrope.engine.conduct.values import is_spelt_in, numbers_of
 from leadrope.engine.events import Event
 from leadrope.engine.state import RunState
+from leadrope.messages import ToolCall
 
 _ROUNDING, _SMALL = 0.051, 5
 
@@ -28,8 +29,7 @@ def send_back_to_think(state: RunState) -> Generator[Event, None, bool]:
     if not (state.is_stepwise and state.policy.is_supervised):
         return False
     for recover in (before_giving_up, before_reporting):
-        if recover.__name__ not in state.second_chances and (objection := (yield from recover(state.supervisor))):
-            state.second_chances.add(recover.__name__)
+        if (objection := (yield from recover(state.supervisor))) and state.is_first_time(recover.__name__):
             state.objection = objection
             return True
     return False
@@ -75,3 +75,15 @@ def send_back_to_compute(state: RunState, thoughts: str, answer: str) -> bool:
         return False
     state.owed_sum = thoughts if state.is_first_time("computed") else ""
     return bool(state.owed_sum)
+
+
+def untold(state: RunState, answer: str) -> list[ToolCall]:
+    """All the actions, if the answer does not name each of several alike: one may have been taken by mistake."""
+    taken = state.supervisor.wishes.taken() if state.policy.is_supervised and state.is_prose else []
+
+    def is_told(call: ToolCall) -> bool:
+        alike = [other for other in taken if other.name == call.name and other != call]
+        own = (one for name, one in call.arguments.items() if all(other.arguments.get(name) != one for other in alike))
+        return not alike or any(is_spelt_in(answer, value) for value in own)
+
+    return [] if all(map(is_told, taken)) else list(taken)

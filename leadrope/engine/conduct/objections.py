@@ -38,6 +38,10 @@ def misnamed(tool: str, name: str, lookups: Sequence[str]) -> Objection:
     return Objection(f"{name} takes an identifier, not a name. Look it up.", f"{tool} needs {name}", lookups)
 
 
+def mixed_up(tool: str, name: str, lookups: Sequence[str]) -> Objection:
+    return Objection(f"that is no {name}, but another thing's. Look it up.", f"{tool} needs {name}", lookups)
+
+
 def uncomputed(name: str, value: object) -> Objection:
     """Without its own figure before it, the model writes another sum, and often a wrong one."""
     return Objection(f"that {name} is made up. Compute it.", f"I make {name} {value}, and check that.", then="sum")

@@ -5,8 +5,9 @@ from collections.abc import Generator, Sequence
 from leadrope.backends.backend import Piece
 from leadrope.engine.conduct import objections, questions
 from leadrope.engine.conduct.condition_check import ConditionCheck
+from leadrope.engine.conduct.identifier_check import check_identifiers
 from leadrope.engine.conduct.objections import Objection
-from leadrope.engine.conduct.value_check import check_names, check_values
+from leadrope.engine.conduct.value_check import check_values
 from leadrope.engine.conduct.wishes import Wishes
 from leadrope.engine.events import Event
 from leadrope.messages import ToolCall
@@ -33,7 +34,7 @@ class Supervisor:
         else:
             found = yield from check_values(wishes, call, pieces, sums)
         if acts and wishes.can_judge and not found and call not in earlier:
-            found = yield from check_names(wishes, call)
+            found = yield from check_identifiers(wishes, call)
         if acts and not found:
             found = yield from self._conditions.objection(call, is_again=call in earlier)
         if found:

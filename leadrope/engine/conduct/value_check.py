@@ -39,24 +39,6 @@ def check_values(
     return None
 
 
-def check_names(wishes: Wishes, call: ToolCall) -> Generator[Event, None, Objection | None]:
-    """A model passes the user's words for a thing where its identifier belongs, and an action may not notice."""
-    tool = wishes.tools[call.name]
-    results = "\n".join(step.result for step in wishes.transcript.context.steps if not step.failed)
-    for name, value in _chosen(call, tool).items():
-        if not values.is_name(value) or values.is_spelt_in(results, value) or _is_listed(tool, name, value):
-            continue
-        ways = yield from lookups(wishes, without=name)
-        if ways and (yield from questions.needs_an_identifier(wishes.writer, tool, name, value)):
-            return objections.misnamed(call.name, name, ways)
-    return None
-
-
-def _is_listed(tool: Tool, name: str, value: str) -> bool:
-    """As one of a parameter's choices or examples."""
-    return values.is_spelt_in(to_json(tool.parameters.get("properties", {}).get(name)), value)
-
-
 def _way_to_find(
     wishes: Wishes, tool: str, name: str, figure: values.Leaf | None, *, can_compute: bool
 ) -> Generator[Event, None, Objection | None]:

@@ -54,7 +54,7 @@ def ask_for_program(state: RunState, offer: Offer) -> Generator[Event, None, Cal
     if is_coached:
         optional = [] if tries else [name for name, script in offered.items() if script.need(context) == "may"]
         offered = {name: offered[name] for name in owed or optional if name in offered}
-    elif state.strategy.writes_code:  # The others are functions within it.
+    elif state.strategy == "code":  # The others are functions within it.
         offered = {name: script for name, script in offered.items() if name == "python"}
     if not offered or (is_coached and len(tries) > MAX_TRIES):
         return Answer()
@@ -106,7 +106,7 @@ def _repair_request(state: RunState) -> str:
 def _usable(state: RunState) -> str:
     """A coached model overlooks functions that are only in its instructions."""
     others = [tool for tool in state.toolbox.tools.values() if not tool.script]
-    is_needed = state.policy.needs_coaching and state.strategy.writes_code and others
+    is_needed = state.policy.needs_coaching and state.strategy == "code" and others
     return _USE.format(", ".join(usage(tool.definition) for tool in others)) if is_needed else ""
 
 
@@ -114,7 +114,7 @@ def _opening(state: RunState, offered: dict[str, Script]) -> list[Message]:
     """The system message, and a coached model's examples."""
     is_coached, parts = state.policy.needs_coaching, [script.instructions for script in offered.values()]
     others = [tool for name, tool in state.toolbox.tools.items() if name not in offered]
-    if state.strategy.writes_code and others and "python" in offered:
+    if state.strategy == "code" and others and "python" in offered:
         parts += ["These functions are defined:", *(stub(tool.definition) for tool in others)]
     if not is_coached:
         parts.append("Reply with one fenced block, and you will see its output. To finish, reply without a fence.")

@@ -10,7 +10,7 @@ from leadrope.backends.backend import Generation
 from leadrope.engine.calls.toolbox import Offer
 from leadrope.engine.events import Event
 from leadrope.engine.policy import Doubt
-from leadrope.engine.replies import doubts
+from leadrope.engine.replies import doubts, react
 from leadrope.engine.replies.decisions import Answer, Calls
 from leadrope.engine.state import RunState
 from leadrope.engine.writer import NO_TASK, Mistake, Prose
@@ -28,7 +28,7 @@ def ask_for_calls(state: RunState, offer: Offer) -> Generator[Event, None, Calls
     writer, toolbox, definitions, request = state.writer, state.toolbox, state.definitions, None
     if not state.policy.reads_transcript and toolbox.searches(offer.context):
         # It would only repeat its search. It is asked afresh, with the results in front of the task.
-        offer, request = offer if state.strategy.searches_on else toolbox.without_spent_sources(offer), str
+        offer, request = offer if state.strategy == "react" else toolbox.without_spent_sources(offer), str
         definitions = [one for one in definitions if one["function"]["name"] in offer.grammars]
     elif state.policy.needs_coaching:
         definitions = [one for one in definitions if one["function"]["name"] not in toolbox.scripts]
@@ -43,18 +43,9 @@ def ask_for_calls(state: RunState, offer: Offer) -> Generator[Event, None, Calls
     if all(map(is_described, definitions)):
         writer.keep([*(one for one in messages[:1] if one.role == "system"), Message("user", NO_TASK)], definitions)
     prompt = yield from writer.begin(messages, definitions)
-    thought = yield from state.strategy.thought(writer, prompt)
+    thought = (yield from react.thought(writer, prompt)) if state.strategy == "react" else ""
     decision = yield from _reply(state, (*prompt, thought) if thought else prompt, offer, told)
     return replace(decision, prose=thought + decision.prose) if isinstance(decision, Calls) else decision
-
-
-def follow_up_search(state: RunState, offer: Offer) -> Generator[Event, None, list[ToolCall]]:
-    """A search for the strategy's next question, if it has one."""
-    if not ((searches := state.toolbox.open_searches(offer)) and offer.may_answer):
-        return []
-    question = yield from state.strategy.follow_up(state.writer, state.transcript)
-    calls = [ToolCall(searches[0], {"query": question})] if question else []
-    return state.fresh(calls)
 
 
 def _reply(state: RunState, prompt: Prompt, offer: Offer, told: str) -> Generator[Event, None, Calls | Answer]:

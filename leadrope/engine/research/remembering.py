@@ -13,6 +13,7 @@ from leadrope.text import words
 from leadrope.text.questions import only_asks
 
 CLOSE = 0.8  # A memory always gives its nearest. From this relevance on, a statement is about the same thing.
+_LEAST_RECALL = 0.3  # The odds that what is remembered answers a message, from which it is put to memory alone.
 
 
 def with_needed_sources(state: RunState, runner: Runner) -> Generator[Event, None, RunState]:
@@ -20,22 +21,27 @@ def with_needed_sources(state: RunState, runner: Runner) -> Generator[Event, Non
     toolbox, task = state.toolbox, state.context.task
     if not (toolbox.memories and state.policy.is_supervised):
         return state
-    has_other_sources, is_alone = toolbox.sources != toolbox.memories, toolbox.memories == toolbox.tools.keys()
-    has_only_functions = not (is_alone or has_other_sources)
     kind = yield from prompts.kind_of_message(state.writer, task[-MAX_QUERY:])
     # A question that is taken for a remark would be answered with no look at the documents.
-    if kind == prompts.TELLS and (state.policy.judges or not has_other_sources):
+    if kind == prompts.TELLS and (state.policy.judges or toolbox.sources == toolbox.memories):
         return replace(state, toolbox=toolbox.without(toolbox.sources))
-    if kind == prompts.RECALLS and is_alone and only_asks(task):
+    if kind == prompts.RECALLS and toolbox.memories == toolbox.tools.keys() and only_asks(task):
         return _for_recall(state)
 
+    return (yield from _after_a_look(state, runner, is_personal=kind == prompts.RECALLS))
+
+
+def _after_a_look(state: RunState, runner: Runner, *, is_personal: bool) -> Generator[Event, None, RunState]:
+    """What is remembered may be the answer, one source among others, background to the task, or of no use."""
+    toolbox, task = state.toolbox, state.context.task
+    has_other_sources, has_functions = toolbox.sources != toolbox.memories, toolbox.sources != toolbox.tools.keys()
     calls = [ToolCall(name, {"query": task[:MAX_QUERY]}) for name in sorted(toolbox.memories)]
     steps = list(runner.run(calls, state.offer()))
-    may_recall = toolbox.sources == toolbox.tools.keys() if kind == prompts.RECALLS else is_alone and only_asks(task)
+    may_recall = not has_functions and (is_personal or (only_asks(task) and not has_other_sources))
     if may_recall and (yield from _answer_it(steps, state)):
         return _for_recall(state)
     found = passages_of(steps)
-    close = found if kind == prompts.RECALLS else _bearing_on(task, found, for_functions=has_only_functions)
+    close = found if is_personal else _bearing_on(task, found, for_functions=has_functions and not has_other_sources)
     if close and has_other_sources:
         return state
     if close:
@@ -66,4 +72,4 @@ def _answer_it(steps: Sequence[Step], state: RunState) -> Generator[Event, None,
         return False
     trial = replace(state, transcript=state.transcript.branch())
     trial.transcript.add("", steps, (), ())
-    return ((yield from odds_of_enough(trial)) or 0) >= state.policy.least_recall
+    return ((yield from odds_of_enough(trial)) or 0) >= _LEAST_RECALL

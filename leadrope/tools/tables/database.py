@@ -14,6 +14,8 @@ import duckdb
 import pandas as pd
 
 from leadrope.errors import SourceError
+from leadrope.sources.document import Unreadable
+from leadrope.sources.isolation import isolated
 from leadrope.sources.tables.sheets import TEXTS, WORKBOOKS, tables_in
 from leadrope.text import words
 
@@ -54,7 +56,7 @@ class TableDatabase:
         for path in paths:
             try:
                 self._load(path)
-            except (OSError, duckdb.Error) as error:
+            except (OSError, Unreadable, duckdb.Error) as error:
                 raise SourceError(f"Cannot read `{path}`: {getattr(error, 'strerror', error)}.") from None
         texts = ((table, name) for table, kinds in self.columns.items() for name in kinds if kinds[name] == "VARCHAR")
         self._values = {place: self._common_values(*place) for place in texts}
@@ -125,7 +127,7 @@ class TableDatabase:
             table, named = self._named_relation(path.stem, relation, relation.columns)
             named.create_view(table)
         elif path.suffix.lower() in (*TEXTS, *WORKBOOKS):
-            contents = tables_in(path)
+            contents = isolated(tables_in, path) if path.suffix.lower() in WORKBOOKS else tables_in(path)
             self.notes += map(Note, contents.notes)
             for name, columns, notes in contents.tables:
                 frame = pd.DataFrame({f"c{n}": _series(column.values) for n, column in enumerate(columns)})

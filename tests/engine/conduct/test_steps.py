@@ -74,6 +74,50 @@ def test_an_action_is_not_given_a_name_where_it_takes_an_identifier(verdict, emp
     assert done == [emptied]
 
 
+def test_an_action_is_not_given_the_identifier_of_another_kind_of_thing():
+    def find_member(name: str) -> dict:
+        """Look up a member."""
+        return {"member_id": "M-1"}
+
+    def list_loans(member_id: str) -> dict:
+        """List a member's loans."""
+        return {"loan_id": "L-9"}
+
+    def renew(loan_id: str) -> None:
+        """Renew a loan."""
+        done.append(loan_id)
+
+    done, asked = [], [calling('find_member(name="Ann")'), calling('renew(loan_id="M-1")'), "command", "renew"]
+    looked_up = [" list_loans gives.\n", 'Call: list_loans(member_id="M-1")\nWait.', calling('renew(loan_id="L-9")')]
+    script = [*asked, *looked_up, ANSWER, "It is renewed."]
+    stepwise(script, find_member, list_loans, Tool(renew, read_only=False)).run("Renew Ann's loan.")
+    assert done == ["L-9"]
+
+
+@pytest.mark.parametrize(("answer", "is_noted"), [("I emptied S-5.", True), ("I emptied S-4 and S-5.", False)])
+def test_actions_that_the_answer_leaves_out_are_listed_with_it(answer, is_noted):
+    def empty(shelf: str) -> None:
+        """Empty a shelf."""
+
+    script = [calling('empty(shelf="S-4")', 'empty(shelf="S-5")'), "command", "empty", ANSWER, answer]
+    run = stepwise(script, Tool(empty, read_only=False)).run("Empty S-4 and S-5.")
+    assert run.notes == ('Done: empty(shelf="S-4"), empty(shelf="S-5").',) * is_noted
+
+
+def test_a_record_that_two_of_its_values_single_out_is_acted_on_without_a_test():
+    def matches() -> list[dict]:
+        """List the matches."""
+        teams = [("Otters", "Comets"), ("Foundry", "Otters"), ("Foundry", "Comets")]
+        return [{"match": f"M-{n}", "home": home, "away": away} for n, (home, away) in enumerate(teams)]
+
+    def cancel(match: str) -> None:
+        """Cancel a match."""
+
+    script = [calling("matches()"), calling('cancel(match="M-2")'), "command", "cancel", ANSWER, "It is off."]
+    run = stepwise(script, matches, Tool(cancel, read_only=False)).run("Call off Foundry against the Comets.")
+    assert run.stop_reason == "answered" and not run.steps[1].failed
+
+
 def test_a_label_in_place_of_an_id_is_pointed_out():
     script = [calling("shelves()"), calling('count(shelf="Maps")'), 'Call: count(shelf="S-4")\nWait.', ANSWER, "Three."]
     agent = stepwise(script, shelves, count)
