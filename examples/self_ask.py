@@ -1,4 +1,4 @@
-"""A question of two hops: the model asks a follow-up question, and a search answers it."""
+"""A question of two hops: the model splits it, and each part is searched for."""
 
 import leadrope
 from leadrope.tools import Web
