@@ -112,7 +112,7 @@ class Tool:
         self._wants_context_first = parameters is not None and takes_context_first(function)
         self.narrow = narrow
         self.first_call = first_call
-        self.is_source = is_source
+        self.is_source = is_source or remembers
         self.remembers = remembers
         self.read_only = read_only
         self.repeatable = repeatable

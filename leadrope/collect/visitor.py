@@ -22,6 +22,7 @@ from leadrope.collect.rows import Row, now
 from leadrope.collect.sources import Source
 from leadrope.errors import JobError, LeadropeError, ModelError, SourceError
 from leadrope.passwords import split_login
+from leadrope.sources.isolation import ParserCrashed
 from leadrope.sources.pdf import read_pdf
 from leadrope.sources.web.addresses import Private
 from leadrope.sources.web.browser import Browser
@@ -50,7 +51,7 @@ class Visit(NamedTuple):
         if not isinstance(error, SourceError):
             log.debug("Cannot collect %s", source.name, exc_info=error)
         reason = str(error) if isinstance(error, LeadropeError) else f"{type(error).__name__}: {error}"
-        may_pass = isinstance(error, Unavailable | Private) or not isinstance(error, SourceError)
+        may_pass = isinstance(error, Unavailable | Private | ParserCrashed) or not isinstance(error, SourceError)
         return cls([Row(source.name, "error", error=reason[:500])], {}, may_pass)
 
 

@@ -19,6 +19,7 @@ from leadrope.retrieval.paragraphs import Paragraph
 from leadrope.sources import ocr
 from leadrope.sources.document import Document, Unreadable
 from leadrope.sources.folders import files_in, stamp_of
+from leadrope.sources.isolation import ParserCrashed
 from leadrope.sources.readers import READERS, kind_of, read_file, unread
 
 log = logging.getLogger("leadrope")
@@ -157,8 +158,8 @@ class Library:
         try:
             document = self._read(Path(file.path))
             problem = unread(document.parts)
-        except OSError as error:  # It may pass, so the file is tried again by the next run.
-            stamp, problem = "retry", error.strerror or str(error)
+        except (OSError, ParserCrashed) as error:  # It may pass, so the file is tried again by the next run.
+            stamp, problem = "retry", getattr(error, "strerror", None) or str(error)
         except Unreadable as error:
             problem = str(error)
         if (advice := ocr.advice()) and advice in problem:

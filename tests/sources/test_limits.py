@@ -3,6 +3,7 @@
 import io
 import json
 import operator
+import os
 import struct
 import subprocess
 import sys
@@ -13,9 +14,12 @@ import pytest
 from PIL import Image
 
 import samples
+from leadrope.errors import SourceError
 from leadrope.sources import document, office
 from leadrope.sources.document import Unreadable
+from leadrope.sources.isolation import isolated
 from leadrope.sources.readers import READERS, Reader, unread
+from leadrope.tools import Documents
 from samples import WORD, zipped
 
 CAPPED = """
@@ -110,3 +114,11 @@ def test_a_documents_tables_share_the_limit_on_cells(monkeypatch):
 def test_a_lack_of_memory_is_not_called_damage():
     with pytest.raises(Unreadable, match="not enough memory"):
         Reader(lambda _: {"": "x" * 2**62}).read(b"")
+
+
+def test_a_file_whose_parser_crashed_is_tried_again(tmp_path, monkeypatch):
+    (tmp_path / "ferry.docx").write_bytes(samples.docx("The ferry leaves at six."))
+    with monkeypatch.context() as patch, pytest.raises(SourceError, match="crashed"):
+        patch.setattr(office, "isolated", lambda *_: isolated(os._exit, 1))
+        Documents(tmp_path, rerank=False)
+    assert "six" in Documents(tmp_path, rerank=False).search("ferry")[0].text

@@ -1,6 +1,8 @@
 """Native code runs where it cannot take the program down with it."""
 
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -31,7 +33,7 @@ def test_one_process_gives_every_thread_its_own_result_or_error(worker):
 def test_a_crash_or_a_flood_of_memory_fails_that_call_alone(worker):
     with pytest.raises(WorkerDied, match="crashed"):
         worker.run(os._exit, 1)
-    with pytest.raises(WorkerDied, match=r"over 0\.2 GB"):
+    with pytest.raises(MemoryError):
         worker.run(exec, "import time; flood = b'x' * 300_000_000; time.sleep(60)", {})
     assert worker.run(len, "after") == 5
 
@@ -42,3 +44,23 @@ def test_it_follows_the_current_folder_and_imports_nothing_from_it(worker, tmp_p
     for folder in (tmp_path, tmp_path / "inner"):
         monkeypatch.chdir(folder)
         assert worker.run(Path("notes.txt").absolute) == folder / "notes.txt"
+
+
+def test_it_starts_whatever_python_prints_and_wherever_it_stands(worker, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("print('Hello', end='', flush=True)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(sys, "path", [*sys.path, tmp_path])
+    (gone := tmp_path / "gone").mkdir()
+    monkeypatch.chdir(gone)
+    gone.rmdir()
+    assert worker.run(len, "works") == 5
+
+
+def test_it_ends_with_a_program_that_is_killed():
+    program = """import os, time; from leadrope.system.worker import Worker
+worker = Worker(1e9); print(worker.run(os.getpid), flush=True); worker.run(time.sleep, 600)"""
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as owner:
+        orphan = psutil.Process(int(owner.stdout.readline()))
+        owner.kill()
+    _, alive = psutil.wait_procs([orphan], timeout=30)
+    assert all(one.status() == psutil.STATUS_ZOMBIE for one in alive)

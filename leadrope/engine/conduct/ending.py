@@ -1,9 +1,10 @@
 """Compares what was asked with what was done, before the model answers."""
 
 from collections.abc import Generator
+from itertools import permutations
 
 from leadrope.engine.conduct.recovery import before_giving_up, before_reporting
-from leadrope.engine.conduct.values import is_spelt_in, numbers_of
+from leadrope.engine.conduct.values import numbers_of, unsourced
 from leadrope.engine.events import Event
 from leadrope.engine.state import RunState
 from leadrope.messages import ToolCall
@@ -81,9 +82,8 @@ def untold(state: RunState, answer: str) -> list[ToolCall]:
     """All the actions, if the answer does not name each of several alike: one may have been taken by mistake."""
     taken = state.supervisor.wishes.taken() if state.policy.is_supervised and state.is_prose else []
 
-    def is_told(call: ToolCall) -> bool:
-        alike = [other for other in taken if other.name == call.name and other != call]
-        own = (one for name, one in call.arguments.items() if all(other.arguments.get(name) != one for other in alike))
-        return not alike or any(is_spelt_in(answer, value) for value in own)
+    def is_told_apart(call: ToolCall, other: ToolCall) -> bool:
+        differing = ({name: one} for name, one in call.arguments.items() if other.arguments.get(name) != one)
+        return call.name != other.name or any(not any(unsourced(argument, answer)) for argument in differing)
 
-    return [] if all(map(is_told, taken)) else list(taken)
+    return [] if all(is_told_apart(*pair) for pair in permutations(taken, 2)) else list(taken)

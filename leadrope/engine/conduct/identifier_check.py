@@ -12,6 +12,7 @@ from leadrope.engine.events import Event
 from leadrope.formatters.template import to_json
 from leadrope.messages import Step, ToolCall
 from leadrope.text import words
+from leadrope.tool import Tool
 
 
 def check_identifiers(wishes: Wishes, call: ToolCall) -> Generator[Event, None, Objection | None]:
@@ -28,19 +29,24 @@ def check_identifiers(wishes: Wishes, call: ToolCall) -> Generator[Event, None, 
             ways = yield from lookups(wishes, without=name)
             if ways and (yield from questions.needs_an_identifier(wishes.writer, tool, name, value)):
                 return objections.misnamed(call.name, name, ways)
-        elif not values.is_spelt_in(wishes.request, value) and (unmet := _unmet_words(name, value, steps)):
+        elif not values.is_spelt_in(wishes.request, value) and (origin := _origin(value, steps)):
             ways = yield from lookups(wishes, without=name, about=value)
-            # Only where another look-up is named for the parameter, as `list_visits` is for `visit_id`.
-            if named := [way for way in ways if unmet & _words(way)]:
-                return objections.mixed_up(call.name, name, named)
+            if bridges := [way for way in ways if _leads_from(origin, wishes.tools[way], name)]:
+                return objections.mixed_up(call.name, name, bridges)
     return None
 
 
-def _unmet_words(parameter: str, value: Any, steps: Sequence[Step]) -> set[str]:
-    """The words of the parameter's name that are in the name of no field or tool which gave this identifier."""
+def _origin(value: Any, steps: Sequence[Step]) -> set[str]:
+    """The words in the names of the fields and tools that gave it, if it could be an identifier."""
     fields = ((step.tool, *field) for step in steps for record in records_of(step) for field in record.items())
-    origins = " ".join(f"{tool} {name}" for tool, name, held in fields if str(held) == str(value))
-    return _words(parameter) - _words(origins) if origins and (values.is_code(value) or str(value).isdigit()) else set()
+    names = " ".join(f"{tool} {name}" for tool, name, held in fields if str(held) == str(value))
+    return _words(names) if values.is_code(value) or str(value).isdigit() else set()
+
+
+def _leads_from(origin: set[str], lookup: Tool, parameter: str) -> bool:
+    """As `list_visits(patient_id)` leads from a patient's identifier to a `visit_id`."""
+    takes_it = any(set() < _words(name) <= origin for name in lookup.parameters.get("properties", ()))
+    return takes_it and not _words(lookup.name).isdisjoint(_words(parameter) - origin)
 
 
 def _words(name: str) -> set[str]:

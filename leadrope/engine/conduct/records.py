@@ -45,15 +45,14 @@ def subject_of(call: ToolCall, steps: Sequence[Step]) -> Subject | None:
 
 
 def others_like(subject: Subject | None, steps: Sequence[Step], task: str) -> list[Subject]:
-    """The other items of the list that the subject was picked from. There are none if the task singles it out."""
+    """The other items of the list that the subject was picked from. There are none if the task names it."""
     if subject is None:
         return []
     for records in map(records_of, reversed(steps)):
         if len(records) > 1 and (own := next((r for r in records if has(r, subject.value)), None)):
             rest = [record for record in records if record is not own]
-            keys = (value for value in own.values() if isinstance(value, str) or value == subject.value)
-            named = [value for value in keys if is_spelt_in(task, value)]
-            if not any(all(has(record, value) for value in named) for record in rest):
+            unique = [value for value in own.values() if not any(has(record, value) for record in rest)]
+            if any(is_spelt_in(task, value) for value in unique if isinstance(value, str) or value == subject.value):
                 return []
             key = next(name for name, value in own.items() if has({name: value}, subject.value))
             return [Subject(subject.parameter, record[key]) for record in rest if key in record]

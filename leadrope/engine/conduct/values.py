@@ -77,7 +77,7 @@ def numbers_of(text: str) -> set[float]:
 
 
 def is_spelt_in(text: str, value: Leaf) -> bool:
-    return bool(re.search(rf"(?<!\w){re.escape(str(value))}(?!\w)", text, re.IGNORECASE))
+    return value != "" and bool(re.search(rf"(?<!\w){re.escape(str(value))}(?!\w)", text, re.IGNORECASE))
 
 
 def _is_in(known: str, value: Leaf) -> bool:

@@ -104,18 +104,20 @@ def test_actions_that_the_answer_leaves_out_are_listed_with_it(answer, is_noted)
     assert run.notes == ('Done: empty(shelf="S-4"), empty(shelf="S-5").',) * is_noted
 
 
-def test_a_record_that_two_of_its_values_single_out_is_acted_on_without_a_test():
-    def matches() -> list[dict]:
-        """List the matches."""
-        teams = [("Otters", "Comets"), ("Foundry", "Otters"), ("Foundry", "Comets")]
-        return [{"match": f"M-{n}", "home": home, "away": away} for n, (home, away) in enumerate(teams)]
+def test_a_value_under_another_name_is_taken_where_no_tool_leads_on_from_it():
+    def get_ticket() -> dict:
+        """Get the ticket."""
+        return {"owner": "U-12"}
 
-    def cancel(match: str) -> None:
-        """Cancel a match."""
+    def search_users(name: str) -> list:
+        """Search the users."""
 
-    script = [calling("matches()"), calling('cancel(match="M-2")'), "command", "cancel", ANSWER, "It is off."]
-    run = stepwise(script, matches, Tool(cancel, read_only=False)).run("Call off Foundry against the Comets.")
-    assert run.stop_reason == "answered" and not run.steps[1].failed
+    def notify(user_id: str) -> None:
+        """Notify a user."""
+
+    script = [calling("get_ticket()"), calling('notify(user_id="U-12")'), "command", "notify", ANSWER, "Done."]
+    tools = get_ticket, Tool(search_users, read_only=True), Tool(notify, read_only=False)
+    assert not any(step.failed for step in stepwise(script, *tools).run("Notify the ticket's owner.").steps)
 
 
 def test_a_label_in_place_of_an_id_is_pointed_out():
