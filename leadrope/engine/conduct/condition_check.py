@@ -38,13 +38,15 @@ class ConditionCheck:
             is_hinted = wishes.is_conditional or _shares_a_word(" ".join(map(str, telling.values())), context.task)
             if subject and not (is_hinted or (yield from wishes.describe(subject.parameter))):
                 return objections.left_open(call.name, subject.parameter)
-            if not (condition := (yield from condition_of(wishes.writer, wishes.request, telling))):
+            sought = [value for step in read for value in step.arguments.values()]
+            if not (condition := (yield from condition_of(wishes.writer, wishes.request, telling, sought))):
                 return None
+        if len(lacking := condition.lacking(facts)) == 1 and (listed := records.listed_under(call, facts)) is not None:
+            facts[lacking[0]] = listed
         if (holds := condition.holds(facts)) is None:
             ways = yield from lookups(wishes, about=subject and subject.value)
             if read:  # Only once for each call, since the test may name something that no tool gives.
-                lacking = [] if is_again else condition.lacking(facts)
-                ways = [name for name in ways if _may_tell(wishes.tools[name], lacking, subject)]
+                ways = [name for name in ways if not is_again and _may_tell(wishes.tools[name], lacking, subject)]
             return objections.unchecked(call.name, f'"{condition.words}"', ways) if ways else None
         self.tested[call.name] = condition
         if not (yield from is_in_branch(wishes.writer, call, condition, not holds)):

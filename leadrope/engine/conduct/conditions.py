@@ -3,7 +3,7 @@
 import json
 import operator
 import re
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -114,7 +114,10 @@ class Condition:
         return _is_same(left, right) == (self.comparison == "==") if is_comparable or None in (left, right) else None
 
 
-def condition_of(writer: Writer, request: str, facts: Record) -> Generator[Event, None, Condition | None]:
+def condition_of(
+    writer: Writer, request: str, facts: Record, sought: Sequence[Any]
+) -> Generator[Event, None, Condition | None]:
+    """`sought` are the values by which the facts were looked up."""
     request = " ".join(request.split())[-_MAX_REQUEST:]
     known = ", ".join(_shown(name, value) for name, value in list(facts.items())[:_MAX_FACTS])
     question = f"Known: {known or _NOTHING}\nRequest: {request}"
@@ -122,8 +125,9 @@ def condition_of(writer: Writer, request: str, facts: Record) -> Generator[Event
     if not (found := _REST.search(reply)):
         return None
     quote = reply[: found.start()].removeprefix("Condition: ")
-    # Words that spell out a field's value, such as "has shipped", are about that field.
-    named = [name for name, value in facts.items() if isinstance(value, str) and value and is_spelt_in(quote, value)]
+    # Words that spell out a field's value, such as "has shipped", are about that field, unless they only say whose.
+    named = [name for name, value in facts.items() if isinstance(value, str) and is_spelt_in(quote, value)]
+    named = [name for name in named if not any(_is_same(facts[name], value) for value in sought)]
     if named and found[1] not in named:
         reply = yield from ask(writer, _TEST, question, _grammar(Terminal(quote), "|".join(named)))
         found = _REST.search(reply) or found

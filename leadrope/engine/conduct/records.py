@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from leadrope.engine.conduct.values import is_spelt_in
 from leadrope.messages import NOTHING_FOUND, Step, ToolCall
+from leadrope.text import words
 
 Record = dict[str, Any]
 """Plain values, by name."""
@@ -77,6 +78,17 @@ def facts_about(subjects: Sequence[Subject | None], steps: Sequence[Step]) -> li
         return _merged(own, others)
 
     return [facts(*(subject or (None, None))) for subject in subjects]
+
+
+def listed_under(call: ToolCall, facts: Record) -> float | None:
+    """The number that a table by name, such as `{"red wool": 3, "silk": 9}`, has for the thing that the call names."""
+    names = [set(words.terms(value)) for value in call.arguments.values() if isinstance(value, str)]
+    found = [
+        value
+        for field, value in facts.items()
+        if type(value) in (int, float) and any(set() < name <= set(words.terms(field)) for name in names)
+    ]
+    return found[0] if len(found) == 1 else None
 
 
 def differences(record: Record, others: Sequence[Record]) -> Record:

@@ -32,7 +32,8 @@ class Supervisor:
         if acts and not (yield from wishes.allow(call.name, is_insisted_on=bool(earlier))):
             found = objections.unasked(call.name, may_insist=not wishes.transcript.context.steps_of_task)
         else:
-            found = yield from check_values(wishes, call, pieces, sums)
+            # A model is sure of a value that it only repeats, so that says nothing for it.
+            found = yield from check_values(wishes, call, () if acts and call in earlier else pieces, sums)
         if acts and wishes.can_judge and not found and call not in earlier:
             found = yield from check_identifiers(wishes, call)
         if acts and not found:

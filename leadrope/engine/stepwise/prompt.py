@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from leadrope.engine.stepwise.examples import EXAMPLES, request
-from leadrope.engine.stepwise.syntax import ANSWER, CALLS, THOUGHT
+from leadrope.engine.stepwise.syntax import ANSWER, CALLS, REMINDER, THOUGHT
 from leadrope.formatters.formatter import Definition, is_described
 from leadrope.messages import Message, ToolCall
 from leadrope.sandbox.stubs import stub
@@ -31,7 +31,7 @@ def retold(definitions: Sequence[Definition], messages: Sequence[Message]) -> li
             called = CALLS.write([calls.pop(0)]).removeprefix(CALLS.marker).removesuffix(CALLS.closing)
             result = f"{called} gave {message.content}"
             # Among results, a small model forgets what it was asked, and wanders on.
-            result += f"\n\nThe request was: {task[-_RECALLED:]}" * (not calls)
+            result += f"\n\n{REMINDER} {task[-_RECALLED:]}" * (not calls)
             told.append(Message("user", f"{told.pop().content}\n{result}" if told[-1].role == "user" else result))
         elif message.role == "user":
             told.append(Message("user", request(message.content, functions)))

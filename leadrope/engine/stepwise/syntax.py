@@ -22,7 +22,8 @@ CALLS = CallSyntax(
     follows_prose=False,
     arguments=TaggedArguments(true="True"),
 )
-ANOTHER_STEP = tuple(f"\n{start}" for start in (THOUGHT, COMPUTE, CALLS.marker, "Request:"))
+REMINDER = "The request was:"
+ANOTHER_STEP = tuple(f"\n{start}" for start in (THOUGHT, COMPUTE, CALLS.marker, "Request:", REMINDER))
 
 _THOUGHT = from_regex(rf"{THOUGHT} [^\n]{{1,300}}\n").root
 _SUM = from_regex(rf"{COMPUTE} (?:[0-9 .,+\-*/%()\[\]<>]|[<>]=|(?:{'|'.join(FUNCTIONS)})\(){{1,120}}{GIVES}").root

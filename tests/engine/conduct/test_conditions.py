@@ -138,3 +138,41 @@ def test_an_item_has_its_own_fields_and_those_of_single_results(result):
     assert (facts["pages"], facts["paper_top"]) == (4, 12) and "hours" not in facts
     assert others_like(subject, steps, "Drop the short one") == [Subject("job", "J-1")]
     assert not others_like(subject, steps, "Drop Bo's")
+
+
+def judged(script, *tools):
+    model = ScriptedModel(*script)
+    model.policy = Policy()
+    return Agent(model, [Tool(tool, read_only=tool is tools[0]) for tool in tools])
+
+
+def test_the_name_by_which_a_record_was_found_is_not_taken_for_its_condition(dropped):
+    def find(owner: str) -> dict:
+        """Find a person's print job."""
+        return JOBS[0]
+
+    def drop(job: str) -> None:
+        """Cancel a print job."""
+        dropped.append(job)
+
+    test = stated("Ann Lee's job if it is under 50 pages", "pages < 50", "drop it")
+    calls = ToolCall("find", {"owner": "Ann Lee"}), ToolCall("drop", {"job": "J-1"})
+    run = judged([*calls, "conditional", "drop", test, "It is long.", "none"], find, drop).run(
+        "Drop Ann Lee's job if it is under 50 pages."
+    )
+    assert not dropped and "pages < 50 is False" in run.steps[1].result
+
+
+def test_a_table_by_name_gives_each_call_its_own_figure():
+    def stock() -> dict:
+        """Say how much there is of everything."""
+        return {"red wool": 11, "silk thread": 6}
+
+    def order(item: str) -> None:
+        """Order more of something."""
+        ordered.append(item)
+
+    ordered, calls = [], [ToolCall("order", {"item": item}) for item in ("wool", "silk")]
+    script = [ToolCall("stock", {}), calls, "conditional", "order", stated("under 10", "level < 10", "order it")]
+    judged([*script, "I ordered silk."], stock, order).run("Order wool and silk, each if we have under 10.")
+    assert ordered == ["silk"]

@@ -64,6 +64,14 @@ def test_a_number_that_nobody_gave_is_used_only_without_hesitation(agent, done, 
     assert done == paid
 
 
+def test_a_refused_number_is_not_used_for_being_repeated_without_hesitation(agent, done, monkeypatch):
+    add, refund = Output.add, ToolCall("refund", {"euros": 12})
+    asked = agent(refund, "command", "refund", "open", refund, "How much?")
+    backend = asked.model.backend
+    monkeypatch.setattr(Output, "add", lambda self, token, _: add(self, token, -1.0 * (len(backend.requests) == 1)))
+    assert asked.run("Refund some of it.").steps[1].failed and not done
+
+
 def test_a_false_report_is_sent_back_and_then_replaced(agent, done):
     script = [READ, "I cancelled it.", "command", "cancel", "I cancelled it.", "I could not cancel it."]
     asked = agent(*script)

@@ -219,3 +219,8 @@ def test_an_error_that_repeats_a_value_in_other_letters_leads_to_a_look_up():
     script = [calling('count(shelf="maps")'), " shelves gives.\n", "Call: shelves()\nWait."]
     agent = stepwise([*script, calling('count(shelf="S-4")'), ANSWER, "Three."], shelves, count)
     assert agent.run("How many maps are there?").answer == "Three."
+
+
+def test_an_answer_does_not_go_on_to_repeat_the_request():
+    script = [calling("shelves()"), ANSWER, "Two.\n\nThe request was: How many shelves?"]
+    assert stepwise(script, shelves).run("How many shelves?").answer == "Two."
