@@ -72,7 +72,6 @@ class Writer:
         self.may_keep = True
         self._spent = Usage()
         self._preamble: Prompt = ()
-        self._verdicts: dict[tuple[Prompt, str], Generation] = {}
         self._started = time.monotonic()
         self._thinking_tokens = min(settings.thinking_tokens, backend.window // 8) if formatter.thinking else 0
 
@@ -195,8 +194,6 @@ class Writer:
         prompt += ("\n", *self.formatter.markers.split(thinking.end + thinking.after)) if thinking else ()
         if self.backend.count(prompt) + _ASIDE_TOKENS >= self.backend.window:
             return None
-        if (key := (prompt, grammar.gbnf)) in self._verdicts:  # It is greedy, so it would say the same again.
-            return self._verdicts[key]
         request = Request(
             prompt + self.prose_marker, _ASIDE_TOKENS, grammar, deadline=self.deadline, preamble=self._preamble
         )
@@ -204,7 +201,7 @@ class Writer:
             generation = yield from self._generate(request)
         except OutputError:  # Only without a grammar.
             return None
-        return self._verdicts.setdefault(key, generation) if generation.ending == "complete" else None
+        return generation if generation.ending == "complete" else None
 
     def as_message(self, text: str, generation: Generation) -> Completion:
         sureness = confidence.of_text(generation.pieces) if self.backend.constrains else None

@@ -66,7 +66,7 @@ def test_a_number_that_nobody_gave_is_used_only_without_hesitation(agent, done, 
 
 def test_a_refused_number_is_not_used_for_being_repeated_without_hesitation(agent, done, monkeypatch):
     add, refund = Output.add, ToolCall("refund", {"euros": 12})
-    asked = agent(refund, "command", "refund", "open", refund, "How much?")
+    asked = agent(refund, "command", "refund", "open", refund, "open", "How much?")
     backend = asked.model.backend
     monkeypatch.setattr(Output, "add", lambda self, token, _: add(self, token, -1.0 * (len(backend.requests) == 1)))
     assert asked.run("Refund some of it.").steps[1].failed and not done
