@@ -29,6 +29,7 @@ def read_pdf(data: bytes) -> Parts:
 
 
 def _pages(data: bytes, reads_scans: bool) -> Parts:
+    """PDFium is not thread-safe, and the worker reads one file at a time."""
     import pypdfium2
 
     try:

@@ -30,7 +30,8 @@ def send_back_to_think(state: RunState) -> Generator[Event, None, bool]:
     if not (state.is_stepwise and state.policy.is_supervised):
         return False
     for recover in (before_giving_up, before_reporting):
-        if (objection := (yield from recover(state.supervisor))) and state.is_first_time(recover.__name__):
+        if recover.__name__ not in state.second_chances and (objection := (yield from recover(state.supervisor))):
+            state.second_chances.add(recover.__name__)
             state.objection = objection
             return True
     return False

@@ -38,9 +38,10 @@ def check_identifiers(wishes: Wishes, call: ToolCall) -> Generator[Event, None, 
 
 def _origin(value: Any, steps: Sequence[Step]) -> set[str]:
     """The words in the names of the fields and tools that gave it, if it could be an identifier."""
+    if not (values.is_code(value) or str(value).isdigit()):
+        return set()
     fields = ((step.tool, *field) for step in steps for record in records_of(step) for field in record.items())
-    names = " ".join(f"{tool} {name}" for tool, name, held in fields if str(held) == str(value))
-    return _words(names) if values.is_code(value) or str(value).isdigit() else set()
+    return _words(" ".join(f"{tool} {name}" for tool, name, held in fields if str(held) == str(value)))
 
 
 def _leads_from(origin: set[str], lookup: Tool, parameter: str) -> bool:
